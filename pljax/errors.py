@@ -1,0 +1,34 @@
+"""The error that a user can mend, and helpers that word it."""
+
+import difflib
+from collections.abc import Iterable
+
+__all__ = ["InputError"]
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the cure."""
+
+
+class InputWarning(UserWarning):
+    """Input that pljax accepts, but that the user should know about."""
+
+
+def nearest(name: object, known: Iterable[object]) -> str | None:
+    by_folded = {str(each).casefold(): str(each) for each in known}
+    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
+    return by_folded[close[0]] if close else None
+
+
+def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one that is."""
+    names = list(known)
+    hint = f" Did you mean {close!r}?" if (close := nearest(name, names)) else ""
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listing(names, 30)}.")
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Joins items with commas, and cuts a long list short."""
+    words = [str(item) for item in items]
+    more = f" and {len(words) - most} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more

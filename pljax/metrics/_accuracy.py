@@ -1,0 +1,90 @@
+"""Accuracy, as far as candidate sets reveal it."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.special import ndtri
+from jax.typing import ArrayLike
+
+from pljax import theory
+from pljax._checks import check_range
+from pljax.errors import InputError
+from pljax.losses._logspace import masked_softmax, prepare
+from pljax.processes import Process
+from pljax.theory._matrices import TOLERANCE, is_uniform
+
+
+class Estimate(NamedTuple):
+    """A value with its confidence interval."""
+
+    value: jax.Array
+    low: jax.Array
+    high: jax.Array
+
+
+def _mean_at_prediction(values: jax.Array, logits: jax.Array, candidates: jax.Array) -> jax.Array:
+    chosen = jnp.take_along_axis(values, logits.argmax(-1, keepdims=True), -1)
+    return chosen.sum() / candidates.any(-1).sum()
+
+
+def covering_rate(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
+    """The share of predictions that are among their candidates: the mean of ``1{ŷ ∈ S}``.
+
+    Examples:
+      >>> print(covering_rate(jnp.array([[2.0, 0, 1], [0, 3, 1]]), jnp.array([[1, 0, 1]] * 2)))
+      0.5
+
+    References:
+      Wang et al. 2025, Realistic Evaluation of Deep Partial-Label Learning Algorithms.
+    """
+    logits, candidates = prepare(logits, candidates)
+    return _mean_at_prediction(candidates, logits, candidates)
+
+
+def approximated_accuracy(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:
+    """The mean of ``1{ŷ ∈ S} · p_ŷ / Σ_S p``, which trusts the model's own probabilities.
+
+    Examples:
+      >>> print(approximated_accuracy(jnp.array([[1.0, 1, 0]]), jnp.array([[1, 1, 0]])))
+      0.5
+
+    References:
+      Wang et al. 2025, Realistic Evaluation of Deep Partial-Label Learning Algorithms.
+    """
+    logits, candidates = prepare(logits, candidates)
+    return _mean_at_prediction(masked_softmax(logits, candidates), logits, candidates)
+
+
+def unbiased_accuracy(
+    logits: ArrayLike, candidates: ArrayLike, process: Process, *, confidence: float = 0.95
+) -> Estimate:
+    """The true accuracy, estimated from sets that a known uniform process drew.
+
+    It inverts ``P(ŷ ∈ S) = b + (a - b) · accuracy``, where a is the chance that the true label
+    is a candidate and b that a wrong one is. The interval is Wilson's for the covering rate,
+    mapped the same way and cut to [0, 1]. The value is not cut, since that would bias it.
+
+    Args:
+      logits: float ``[..., k]``.
+      candidates: bool or 0/1 mask ``[..., k]``.
+      process: concrete, not traced.
+      confidence: the level of the interval.
+    """
+    check_range("confidence", confidence, 0, 1, "()")
+    logits, candidates = prepare(logits, candidates)
+    inclusion = theory.inclusion_matrix(process)
+    if process.num_classes != logits.shape[-1]:
+        raise InputError(f"logits must have {process.num_classes} classes, as the process has.")
+    true, wrong = inclusion[0, :2]
+    if not is_uniform(inclusion) or abs(true - wrong) <= TOLERANCE:
+        raise InputError(
+            "The unbiased accuracy needs a uniform process whose sets tell true labels from "
+            "wrong ones. Use the covering rate or the approximated accuracy."
+        )
+    covered, rows = covering_rate(logits, candidates), candidates.any(-1).sum()
+    spread = ndtri((1 + confidence) / 2) ** 2 / rows
+    centre = (covered + spread / 2) / (1 + spread)
+    reach = jnp.sqrt(spread * covered * (1 - covered) + spread**2 / 4) / (1 + spread)
+    ends = jnp.clip((jnp.stack([centre - reach, centre + reach]) - wrong) / (true - wrong), 0, 1)
+    return Estimate((covered - wrong) / (true - wrong), ends.min(), ends.max())
