@@ -1,0 +1,74 @@
+"""The method that estimates how often the truth is missing."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from pljax import losses, noise
+from pljax._checks import check_range
+from pljax.losses._logspace import log_one_minus, masked_softmax, zero_if_empty
+from pljax.methods._record import Epoch, Method, MethodState
+from pljax.methods._weighted import even_weights
+
+_DOUBTFUL = 0.03  # the noise rate from which the non-candidates are no longer trusted
+
+
+class _Beliefs(NamedTuple):
+    log_mean: jax.Array  # the log of the running mean of the predictions
+    posterior: jax.Array
+    against: jax.Array  # the weights of the term on the non-candidates
+
+
+class _Noise(NamedTuple):
+    rates: jax.Array
+    affinity: jax.Array
+
+
+def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 1.0) -> Method:
+    """Cross-entropy on a posterior that may leave the set, renewed once per epoch.
+
+    Args:
+      memory: the share of the old predictions in their running mean.
+      sharpening: that mean is raised to a power, which grows from 1 by this much over the epochs.
+      beta: the weight of LW's term on the non-candidates. It fades out on doubtful sets, where
+        it would teach the network the wrong ones.
+    """
+    check_range("memory", memory, 0, 1, "[)")
+    check_range("sharpening", sharpening, 0, jnp.inf, "[)")
+    check_range("beta", beta, 0, jnp.inf, "[)")
+
+    def init(candidates: jax.Array) -> MethodState:
+        zeros, k = jnp.zeros(candidates.shape), candidates.shape[-1]
+        beliefs = _Beliefs(zeros, even_weights(candidates), zeros)
+        return MethodState(beliefs, _Noise(jnp.zeros(k + 1), jnp.ones((k, k))))
+
+    def loss(logits: jax.Array, candidates: jax.Array, state: MethodState) -> jax.Array:
+        toward = losses.weighted_cross_entropy(logits, state.examples.posterior)
+        away = -(state.examples.against * log_one_minus(jax.nn.log_softmax(logits))).sum(-1)
+        return zero_if_empty(toward + away, candidates)
+
+    def after_epoch(
+        epoch: Epoch, logits: jax.Array, candidates: jax.Array, state: MethodState
+    ) -> MethodState:
+        old = jnp.where(epoch.number == 1, 0, memory)
+        log_mean = jnp.logaddexp(
+            jnp.log(old) + state.examples.log_mean, jnp.log1p(-old) + jax.nn.log_softmax(logits)
+        )
+        rates = noise.anchor_rates(log_mean, candidates)
+        rate = rates[0]  # pooled over the sizes
+        progress = (epoch.number - 1) / max(epoch.total - 1, 1)
+        power = 1 + sharpening * progress
+        posterior = noise.posterior(power * log_mean, candidates, rates, state.shared.affinity)
+        against = beta * jax.nn.relu(1 - rate / _DOUBTFUL) * masked_softmax(log_mean, ~candidates)
+        affinity = noise.update_affinity(posterior, candidates)
+        return MethodState(_Beliefs(log_mean, posterior, against), _Noise(rates, affinity))
+
+    return Method(
+        init=init,
+        loss=loss,
+        after_epoch=after_epoch,
+        needs_logits=True,
+        shifted_logits=True,
+        posterior=lambda state: state.examples.posterior,
+    )

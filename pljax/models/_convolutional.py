@@ -1,0 +1,81 @@
+"""Models for images of ``[batch, height, width, channels]``."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+
+from pljax.errors import InputError
+from pljax.models._layers import Dense, batch_norm
+
+
+def _check_images(model: str, inputs: jax.Array, smallest: int) -> None:
+    if inputs.ndim != 4 or min(inputs.shape[1:3]) < smallest:
+        raise InputError(
+            f"{model} needs images [height, width, channels] of at least {smallest}×{smallest} "
+            f"pixels, but each input has the shape {inputs.shape[1:]}. Use mlp or linear."
+        )
+
+
+def _convolve(
+    inputs: jax.Array, channels: int, side: int, dtype: DTypeLike, *, bias: bool, pad: bool = True
+) -> jax.Array:
+    layer = nn.Conv(
+        channels,
+        (side, side),
+        padding="SAME" if pad else "VALID",
+        use_bias=bias,
+        dtype=dtype,
+        kernel_init=nn.initializers.variance_scaling(2.0, "fan_out", "normal"),
+    )
+    return layer(inputs).astype(jnp.float32)
+
+
+class DenseNet(nn.Module):
+    """DenseNet-22: three blocks of three bottleneck layers, with a growth rate of 12."""
+
+    num_classes: int
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
+        _check_images("densenet", inputs, 4)
+
+        def unit(hidden: jax.Array, channels: int, side: int) -> jax.Array:
+            activated = nn.relu(batch_norm(hidden, train))
+            return _convolve(activated, channels, side, self.dtype, bias=False)
+
+        hidden = _convolve(inputs, 24, 3, self.dtype, bias=False)
+        for block in range(3):
+            for _ in range(3):
+                hidden = jnp.concatenate([hidden, unit(unit(hidden, 48, 1), 12, 3)], -1)
+            if block < 2:
+                hidden = nn.avg_pool(unit(hidden, hidden.shape[-1] // 2, 1), (2, 2), (2, 2))
+        pooled = nn.relu(batch_norm(hidden, train)).mean((1, 2))
+        return Dense(self.num_classes, dtype=self.dtype)(pooled)
+
+
+class ConvNet(nn.Module):
+    """The nine convolutions of the slides' CIFAR-10 table, with channel dropout."""
+
+    num_classes: int
+    dropout_rate: float = 0.25
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
+        _check_images("convnet", inputs, 28)
+
+        def unit(hidden: jax.Array, channels: int, pad: bool) -> jax.Array:
+            hidden = _convolve(hidden, channels, 3, self.dtype, bias=True, pad=pad)
+            return nn.leaky_relu(batch_norm(hidden, train), 0.01)
+
+        hidden = inputs
+        for channels in (128, 256):
+            for _ in range(3):
+                hidden = unit(hidden, channels, pad=True)
+            hidden = nn.max_pool(hidden, (2, 2), (2, 2))
+            hidden = nn.Dropout(self.dropout_rate, (1, 2), deterministic=not train)(hidden)
+        for channels in (512, 256, 128):
+            hidden = unit(hidden, channels, pad=False)
+        return Dense(self.num_classes, dtype=self.dtype)(hidden.mean((1, 2)))

@@ -1,0 +1,38 @@
+"""Models that flatten their inputs."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+
+from pljax.models._layers import Dense, batch_norm
+
+
+class Linear(nn.Module):
+    """One dense layer."""
+
+    num_classes: int
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
+        return Dense(self.num_classes, dtype=self.dtype)(inputs.reshape(len(inputs), -1))
+
+
+class MLP(nn.Module):
+    """The five-layer perceptron of both papers' code.
+
+    Each hidden layer is dense without bias, then batch norm, then ReLU.
+    """
+
+    num_classes: int
+    widths: tuple[int, ...] = (300, 301, 302, 303)
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
+        hidden = inputs.reshape(len(inputs), -1)
+        for width in self.widths:
+            hidden = Dense(width, use_bias=False, dtype=self.dtype)(hidden)
+            hidden = nn.relu(batch_norm(hidden, train))
+        return Dense(self.num_classes, dtype=self.dtype)(hidden)

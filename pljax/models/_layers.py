@@ -1,0 +1,59 @@
+"""Layers that the models share."""
+
+import functools
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+
+
+def _contract(a: jax.Array, b: jax.Array, axes: tuple[int, int], dtype: DTypeLike) -> jax.Array:
+    dimensions = ((axes[:1], axes[1:]), ((), ()))
+    return jax.lax.dot_general(
+        a.astype(dtype), b.astype(dtype), dimensions, preferred_element_type=jnp.float32
+    )
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _narrow_product(inputs: jax.Array, kernel: jax.Array, dtype: DTypeLike) -> jax.Array:
+    """Rounds the operands, in the backward pass too, and sums in float32."""
+    return _contract(inputs, kernel, (1, 1), dtype)
+
+
+_narrow_product.defvjp(
+    lambda inputs, kernel, dtype: (_contract(inputs, kernel, (1, 1), dtype), (inputs, kernel)),
+    lambda dtype, saved, cotangent: (
+        _contract(cotangent, saved[1], (1, 0), dtype),
+        _contract(cotangent, saved[0], (0, 0), dtype),
+    ),
+)
+
+
+class Dense(nn.Module):
+    """A dense layer with Xavier initialisation and a kernel of ``[out, in]``.
+
+    In that layout a stack of kernels is already one tall matrix, so stacked runs on a shared
+    batch need a single product and no transpose.
+    """
+
+    features: int
+    use_bias: bool = True
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array) -> jax.Array:
+        shape = (self.features, inputs.shape[-1])
+        kernel = self.param("kernel", nn.initializers.xavier_uniform(), shape)
+        if jnp.dtype(self.dtype) == jnp.float32:
+            outputs = _contract(inputs, kernel, (1, 1), jnp.float32)
+        else:
+            outputs = _narrow_product(inputs.astype(jnp.float32), kernel, self.dtype)
+        if self.use_bias:
+            outputs += self.param("bias", nn.initializers.zeros, (self.features,))
+        return outputs
+
+
+def batch_norm(inputs: jax.Array, train: bool) -> jax.Array:
+    """PyTorch's momentum, and a variance that keeps its precision far from zero."""
+    return nn.BatchNorm(not train, momentum=0.9, use_fast_variance=False)(inputs)

@@ -1,0 +1,79 @@
+"""What distinguishes the runs of a stack."""
+
+import dataclasses
+import enum
+import math
+from collections.abc import Callable
+
+import jax
+import numpy as np
+
+from pljax._checks import check_range
+from pljax.errors import InputError, unknown_name
+from pljax.methods import Method
+
+# The factor on the learning rate, from the epochs done and the epochs in all.
+SCHEDULES: dict[str, Callable[[int, int], float]] = {
+    "constant": lambda done, total: 1.0,
+    "halve-50": lambda done, total: 0.5 ** (done // 50),
+    "drop-50": lambda done, total: 1.0 if done < 50 else 0.1,
+    "cosine": lambda done, total: (1 + math.cos(math.pi * done / total)) / 2,
+}
+
+
+class Stream(enum.IntEnum):
+    """A seed's independent random streams. Stored results depend on these numbers."""
+
+    INIT = 0
+    CANDIDATES = 1
+    SHUFFLE = 2
+    SHIFT = 3
+    FLIP = 4
+    CUTOUT = 5
+    MIXUP = 6
+    DROPOUT = 7
+    PREDICTION = 8
+    SPLIT = 9
+
+
+def key_of(seed: int, stream: Stream) -> jax.Array:
+    return jax.random.fold_in(jax.random.key(seed), stream)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Run:
+    """One model to train.
+
+    Attributes:
+      method: from `pljax.methods.get`, or your own record.
+      candidates: bool or 0/1 mask ``[rows, k]``. An empty row teaches nothing.
+      learning_rate: for a loss that is averaged over the batch.
+      weight_decay: added to the gradient, as in PyTorch's SGD.
+      schedule: "constant", "halve-50" (every 50 epochs), "drop-50" (×0.1 after 50) or "cosine".
+      seed: fixes the initial weights, the batches and the augmentation.
+    """
+
+    method: Method
+    candidates: np.ndarray
+    learning_rate: float = 0.05
+    weight_decay: float = 1e-3
+    schedule: str = "constant"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.method, Method):
+            raise InputError("method must be a Method, such as pljax.methods.get('mae').")
+        check_range("The learning rate", self.learning_rate, 0, math.inf, "()")
+        check_range("The weight decay", self.weight_decay, 0, math.inf, "[)")
+        check_range("The seed", self.seed, 0, 2**31, "[)")
+        if self.schedule not in SCHEDULES:
+            raise unknown_name("schedule", self.schedule, SCHEDULES)
+        mask = np.asarray(self.candidates)
+        if mask.ndim != 2 or (mask.dtype != bool and not np.isin(mask, (0, 1)).all()):
+            raise InputError(
+                "candidates must be a bool or 0/1 mask [rows, k]. Turn integer labels into one "
+                "with jax.nn.one_hot(labels, k)."
+            )
+        if not mask.any():
+            raise InputError("No row has a candidate, so there is nothing to learn from.")
+        object.__setattr__(self, "candidates", mask.astype(bool, copy=False))
