@@ -1,0 +1,3 @@
+from pljax.cli import main
+
+raise SystemExit(main())

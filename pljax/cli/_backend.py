@@ -1,0 +1,77 @@
+"""JAX's settings. Only commands touch them; the library never does."""
+
+import argparse
+import contextlib
+import ipaddress
+import os
+from typing import Any
+
+import jax
+
+from pljax._checks import check_range
+from pljax._files import cache_folder
+from pljax.errors import InputError
+
+_HEARTBEAT_SECONDS = 30
+_MOST_CPU_LANES = 8
+
+
+def use_compilation_cache() -> None:
+    if jax.config.jax_compilation_cache_dir is None:
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def _is_loopback(host: str) -> bool:
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    return host == "localhost"
+
+
+def _join(arguments: argparse.Namespace) -> None:
+    given = arguments.coordinator, arguments.processes, arguments.process_id
+    if arguments.slurm:
+        if "SLURM_JOB_ID" not in os.environ:
+            raise InputError("--slurm works only inside a Slurm job. Start it with srun.")
+        jax.distributed.initialize(
+            cluster_detection_method="slurm", heartbeat_timeout_seconds=_HEARTBEAT_SECONDS
+        )
+    elif any(each is not None for each in given):
+        host, _, port = (arguments.coordinator or "").rpartition(":")
+        if None in given or not host or not port.isdigit():
+            raise InputError("Pass --coordinator HOST:PORT, --processes and --process-id together.")
+        check_range("--process-id", arguments.process_id, 0, arguments.processes, "[)")
+        jax.distributed.initialize(
+            *given,
+            cluster_detection_method="deactivate",  # or it would probe for cloud services
+            coordinator_bind_address=arguments.coordinator if _is_loopback(host) else None,
+            heartbeat_timeout_seconds=_HEARTBEAT_SECONDS,
+        )
+
+
+def start(arguments: argparse.Namespace) -> None:
+    """Must come before the first array. On the CPU, a sweep gets a device for each core."""
+    use_compilation_cache()
+    count = arguments.devices
+    if count is not None:
+        check_range("--devices", count, 1, 1024)
+    elif arguments.command == "sweep" and not (arguments.slurm or arguments.coordinator):
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        count = min(cores or 1, _MOST_CPU_LANES)
+    if count is not None:
+        with contextlib.suppress(RuntimeError):  # called from a program whose JAX has started
+            jax.config.update("jax_num_cpu_devices", count)
+    _join(arguments)
+
+
+def devices(arguments: argparse.Namespace, runs: int) -> list[Any]:
+    present, count = jax.devices(), arguments.devices
+    if count is not None and count > jax.local_device_count():
+        raise InputError(
+            f"--devices is {count}, but there are {jax.local_device_count()}. Ask for fewer."
+        )
+    if jax.process_count() > 1:
+        return present
+    if count is None and runs == 1 and present[0].platform == "cpu":
+        return present[:1]
+    return present[:count]

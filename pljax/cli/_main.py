@@ -1,0 +1,73 @@
+"""The entry point: it turns a user's mistake into a line or two and status 2."""
+
+import importlib
+import logging
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from pljax.cli._parser import parse
+from pljax.errors import InputError, InputWarning
+
+
+def _say(message: object) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        parsed = parse(arguments)
+        importlib.import_module(f"pljax.cli._{parsed.command}").command(parsed)
+        sys.stdout.flush()
+    except InputError as error:
+        _say(f"error: {error}")
+        return 2
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _say(f"error: {place}{error.strerror or error}. Check the path, its rights and free space.")
+        return 2
+    except KeyboardInterrupt:
+        _say("Stopped. With --out, the same command resumes a run or a sweep.")
+        return 130
+    return 0
+
+
+def _run_among_many(arguments: list[str]) -> int:
+    """After a failure, leaves at once: JAX's shutdown would wait minutes for the others."""
+    try:
+        status = _run(arguments)
+    except Exception:
+        traceback.print_exc(limit=-1)
+        _say("error: Another process may have ended. Start them all again to resume.")
+        status = 1
+    if status:
+        os._exit(status)
+    return 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command, and returns its exit status."""
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    log, handler = logging.getLogger("pljax"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    usual = warnings.showwarning
+
+    def show(message: Any, category: Any, *place: Any) -> None:
+        if category is InputWarning:
+            _say(f"warning: {message}")
+        else:
+            usual(message, category, *place)
+
+    many = any(each.partition("=")[0] in ("--coordinator", "--slurm") for each in given)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show  # type: ignore[assignment]
+            return _run_among_many(given) if many else _run(given)
+    finally:
+        log.removeHandler(handler)

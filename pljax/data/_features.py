@@ -1,0 +1,163 @@
+"""Columns as numbers, dates or categories, and their encoding as a model's inputs."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pljax.data._limits import check_cells
+from pljax.data._sheet import Sheet, tidy
+from pljax.errors import InputError, listing
+
+MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "-", "--", "—", "–", ".", "#n/a", "<na>")
+MOST_LEVELS = 100
+
+_POINT = r"[+-]?(\d+|\d{1,3}(,\d{3})+)?(\.\d*)?([eE][+-]?\d+)?"
+_COMMA = r"[+-]?(\d+|\d{1,3}(\.\d{3})+)?(,\d*)?([eE][+-]?\d+)?"
+_ORNAMENTS = "[ \u00a0\u202f'’%$€£]"
+_ISO_DATE = r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?"
+_YES_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_NUMERIC_SHARE = 0.5
+
+Encoding = list[dict[str, Any]]  # one entry per column; it is stored with a model
+
+
+def is_missing(text: pd.Series) -> np.ndarray:
+    return text.str.lower().isin(MISSING).to_numpy(bool)
+
+
+def _as_numbers(sheet: Sheet, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The values, with NaN for missing ones, and which cells are not numbers."""
+    column = sheet.columns[name]
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(np.float64), np.zeros(len(column), bool)
+    if not sheet.decimal_comma:
+        try:
+            return pa.array(column).cast(pa.float64()).to_numpy(False), np.zeros(len(column), bool)
+        except pa.ArrowInvalid:
+            pass
+    text = sheet.text(name)
+    missing = is_missing(text)
+    text = text.str.replace(_ORNAMENTS, "", regex=True).str.replace("−", "-").str.lower()
+    text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).replace(_YES_NO)
+    digits = text.str.contains(r"^[^e]*\d").to_numpy(bool)
+    point, comma = (text.str.fullmatch(form).to_numpy(bool) & digits for form in (_POINT, _COMMA))
+    # 1,234 fits both. The column's other cells decide, or else the file's separator does.
+    by_comma = comma.sum() > point.sum() or (comma.sum() == point.sum() and sheet.decimal_comma)
+    if by_comma and not text.str.contains(",").any():
+        by_comma = bool(text.str.contains(r"\..*\.").any())
+    valid = comma if by_comma else point
+    plain = (
+        text.str.replace(".", "").str.replace(",", ".") if by_comma else text.str.replace(",", "")
+    )
+    values = np.full(len(text), np.nan)
+    values[valid] = pa.array(plain[valid]).cast(pa.float64()).to_numpy(False)
+    values[text.str.fullmatch("[+-]?inf(inity)?").to_numpy(bool)] = np.inf
+    return values, np.isnan(values) & ~missing
+
+
+def _as_dates(sheet: Sheet, name: str) -> tuple[np.ndarray, np.ndarray]:
+    text = sheet.text(name)
+    iso = text.where(text.str.fullmatch(_ISO_DATE), None).str.replace("/", "-")
+    moments = pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True)
+    days = ((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(np.float64)
+    return days, np.isnan(days) & ~is_missing(text)
+
+
+def _as_levels(sheet: Sheet, name: str) -> pd.Series:
+    text = sheet.text(name)
+    return text.map({each: tidy(each).casefold() for each in text.unique()}).astype(object)
+
+
+_PARSERS = {"number": _as_numbers, "date": _as_dates}
+_CURES = {
+    "number": "is not a finite number. Mend the cell, or leave it empty.",
+    "date": "is not a date such as 2024-03-31. Mend the cell, or leave it empty.",
+}
+
+
+def _checked(sheet: Sheet, name: str, kind: str, values: np.ndarray, bad: np.ndarray) -> pd.Series:
+    if (wrong := bad | (np.abs(values) > 1e150)).any():
+        raise sheet.fault(name, wrong, _CURES[kind])
+    return pd.Series(values)
+
+
+def typed_column(sheet: Sheet, name: str) -> tuple[str, pd.Series]:
+    """The column's kind, by what most of its cells are, and its values."""
+    for kind, parse in _PARSERS.items():
+        values, bad = parse(sheet, name)
+        # Sizes such as 1, 2, 3 and "4+" are categories. Among many numbers, text is a slip.
+        few = bad.any() and len(np.unique(values)) <= 10 and bad.mean() > 0.05
+        if bad.sum() <= _NUMERIC_SHARE * (~np.isnan(values) | bad).sum() and not few:
+            return kind, _checked(sheet, name, kind, values, bad)
+    return "category", _as_levels(sheet, name)
+
+
+def frame_for(sheet: Sheet, encoding: Encoding) -> pd.DataFrame:
+    """A new file's columns, matched by name and read as they were in training."""
+    if absent := [each["name"] for each in encoding if sheet.find(each["name"]) is None]:
+        raise InputError(
+            f"{sheet.path} lacks the column {listing(map(repr, absent))}, which the model was "
+            "trained on. Add it; its cells may be empty."
+        )
+    columns = {}
+    for each in encoding:
+        name, kind = sheet.require(each["name"]), each["kind"]
+        columns[each["name"]] = (
+            _as_levels(sheet, name)
+            if kind == "category"
+            else _checked(sheet, name, kind, *_PARSERS[kind](sheet, name))
+        )
+    return pd.DataFrame(columns)
+
+
+def learn_encoding(frame: pd.DataFrame, kinds: dict[str, str], rows: np.ndarray) -> Encoding:
+    """From these rows alone."""
+    encoding: Encoding = []
+    for name, kind in kinds.items():
+        values = frame[name][rows]
+        if kind == "category":
+            counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+            entry: dict[str, Any] = {"levels": sorted(counts.index[:MOST_LEVELS])}
+        else:
+            fill = float(values.median()) if values.notna().any() else 0.0
+            entry = {"fill": fill, "flag_missing": bool(values.isna().any())}
+        encoding.append({"name": name, "kind": kind, **entry})
+    return encoding
+
+
+def encode(frame: pd.DataFrame, encoding: Encoding) -> np.ndarray:
+    """One column per number, per level of a category, and per flag of missing values."""
+    widths = [len(e["levels"]) if "levels" in e else 1 + e["flag_missing"] for e in encoding]
+    check_cells("The encoded table", (len(frame), sum(widths)))
+    inputs = np.zeros((len(frame), sum(widths)))
+    for each, start in zip(encoding, np.cumsum([0, *widths]), strict=False):
+        values = frame[each["name"]]
+        if each["kind"] == "category":
+            codes = pd.Index(each["levels"]).get_indexer(values)
+            inputs[np.flatnonzero(codes >= 0), start + codes[codes >= 0]] = 1
+        else:
+            inputs[:, start] = values.fillna(each["fill"])
+            if each["flag_missing"]:
+                inputs[:, start + 1] = values.isna()
+    return inputs
+
+
+def describe(name: str, kind: str, values: pd.Series) -> str | None:
+    """How a column is handled, unless it is plain numbers."""
+    if kind == "category":
+        levels = values.nunique()
+        kept = f", of which the {MOST_LEVELS} commonest are kept" if levels > MOST_LEVELS else ""
+        return f"{name!r} is a category with {levels} values{kept}. Each gets a 0/1 input."
+    words = [f"{name!r} is a date, and is read as a number of days."] * (kind == "date")
+    if gaps := int(values.isna().sum()):
+        words.append(f"{name!r} is missing in {gaps} rows. They get the median, and a flag.")
+    return " ".join(words) or None
+
+
+def looks_like_dates(values: pd.Series) -> bool:
+    """Day and month in an order that cannot be known."""
+    form = re.compile(r"\d\d?[./-]\d\d?[./-]\d{2,4}( .*)?")
+    return all(form.fullmatch(each) or each in MISSING for each in values.unique())

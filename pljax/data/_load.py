@@ -1,0 +1,137 @@
+"""Finding a benchmark's files, and telling what they hold."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pljax._files import digest
+from pljax.data import _tfds
+from pljax.data._cache import Decoded, cached
+from pljax.data._dataset import Dataset
+from pljax.data._decode import CIFAR_ARCHIVE, CIFAR_FILES, IDX_FILES, decode_cifar, decode_idx
+from pljax.data._download import download
+from pljax.errors import InputError, InputWarning, listing, unknown_name
+
+INPUT_SHAPES = {
+    "digits": (1437, 8, 8, 1),
+    "mnist": (60000, 28, 28, 1),
+    "fashion_mnist": (60000, 28, 28, 1),
+    "kmnist": (60000, 28, 28, 1),
+    "cifar10": (50000, 32, 32, 3),
+}
+# SHA-256 of the four unpacked files in a row, since Debian's copies are recompressed.
+_KNOWN_CONTENT = {
+    "b2d8f5bf39174ee5ffeefa97e42d673c35432b411bb5d1f74fbbeddae7f1690a": "mnist",
+    "14410854cf7a289477dcfc7df3f8ec24741e281cdcc425ede0d9a748ca630214": "fashion_mnist",
+    "e26e6d80e0606223b404203bbf692937c39b5461b801c4d387d5e0b3c3f828d2": "kmnist",
+}
+
+
+def _decode_digits() -> Decoded:
+    from sklearn.datasets import load_digits
+
+    digits = load_digits()
+    images, test = digits.images.astype(np.uint8)[..., None], np.arange(len(digits.target)) % 5 == 0
+    labels = digits.target[~test], digits.target[test]
+    return Decoded((images[~test], images[test]), labels, list("0123456789"), "digits")
+
+
+def _folders(given: Sequence[str | Path] | str | Path | None) -> list[Path]:
+    if isinstance(given, str | Path):
+        given = [given]
+    listed = given or filter(None, os.environ.get("PLJAX_DATA_DIR", "").split(os.pathsep))
+    return [Path(folder).expanduser() for folder in listed]
+
+
+def _places(name: str, folders: list[Path]) -> Iterator[Path]:
+    for folder in folders:
+        for place in dict.fromkeys([folder / name, folder / name.replace("_", "-"), folder]):
+            yield place
+            if name == "cifar10":
+                yield place / "cifar-10-batches-bin"
+
+
+def _files(name: str, place: Path) -> list[Path]:
+    """The paths that `name` would have in `place`, whether they exist or not."""
+    if name != "cifar10":
+        return [
+            place / each if (place / each).is_file() else place / f"{each}.gz" for each in IDX_FILES
+        ]
+    batches = [place / each for each in CIFAR_FILES]
+    unpacked = any(map(Path.is_file, batches)) and not (place / CIFAR_ARCHIVE).is_file()
+    return batches if unpacked else [place / CIFAR_ARCHIVE]
+
+
+def _read(name: str, paths: list[Path]) -> Dataset:
+    decode, sources = decode_cifar if name == "cifar10" else decode_idx, [*map(digest, paths)]
+    dataset = cached(name, sources, lambda: decode(paths, _tfds.class_names(name)))
+    if name == "cifar10":
+        official = sources == [remote.sha256 for remote in _tfds.remotes(name)]
+    else:
+        official = _KNOWN_CONTENT.get(dataset.fingerprint) == name
+    return dataclasses.replace(dataset, official=official)
+
+
+def _find(name: str, folders: list[Path]) -> Dataset:
+    refusal, unknown = None, None
+    for place in _places(name, folders):
+        paths = _files(name, place)
+        missing = [path.name for path in paths if not path.is_file()]
+        if missing:
+            if len(missing) < len(paths):
+                refusal = refusal or f"{place} lacks {listing(missing)}. Add the publisher's files."
+            continue
+        dataset = _read(name, paths)
+        if dataset.official:
+            return dataset
+        if other := _KNOWN_CONTENT.get(dataset.fingerprint):
+            refusal = refusal or (
+                f"{place} holds {other}, not {name}. Pass --dataset {other}, or another --data-dir."
+            )
+        else:
+            unknown = unknown or (place, dataset)
+    if unknown:
+        warnings.warn(
+            f"The files in {unknown[0]} do not have the checksums of the publisher's {name}, "
+            "so no published figure applies.",
+            InputWarning,
+            stacklevel=3,
+        )
+        return unknown[1]
+    raise InputError(
+        refusal
+        or f"Found no {name} in {listing(folders)}.\nPut "
+        f"{listing(path.name for path in _files(name, folders[0]))} in {folders[0] / name}, "
+        "or unset --data-dir and PLJAX_DATA_DIR to download."
+    )
+
+
+def check_name(name: str) -> None:
+    if name not in INPUT_SHAPES and not name.startswith("tfds:"):
+        raise unknown_name("dataset", name, [*INPUT_SHAPES, "tfds:NAME"])
+
+
+def load(name: str, data_dirs: Sequence[str | Path] | str | Path | None = None) -> Dataset:
+    """A benchmark, with its images as memory-mapped bytes.
+
+    Args:
+      name: "digits", "mnist", "fashion_mnist", "kmnist", "cifar10", or "tfds:NAME" for an image
+        classification set that is already prepared.
+      data_dirs: folders that have the publisher's files, directly or in a subfolder named after
+        the dataset. The default is ``PLJAX_DATA_DIR``. Without either, they are downloaded.
+
+    Examples:
+      >>> load("digits").train.inputs.shape
+      (1437, 8, 8, 1)
+    """
+    check_name(name)
+    if name == "digits":
+        return cached(name, [], _decode_digits)
+    folders = _folders(data_dirs)
+    if name.startswith("tfds:"):
+        return _tfds.load_prepared(name.removeprefix("tfds:"), folders)
+    return _find(name, folders or [download(name)])

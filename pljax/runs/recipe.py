@@ -1,0 +1,96 @@
+"""Recipes: a sweep's grids in a TOML file."""
+
+import dataclasses
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pljax.errors import InputError, listing, unknown_name
+from pljax.runs import process_names
+from pljax.runs.config import RunConfig, check_used, expand
+from pljax.runs.settings import NOISE, SETS, SETTINGS, Grid, Setting
+
+_HEAD = {
+    "title": Setting(str, ""),
+    "trials": Setting(int, ""),
+    "marking": Setting(str, "", ("paper", "slides")),
+    "x_axis": Setting(str, "", ("beta", "noise")),
+}
+_NARROWING = ("dataset", "model", "loss", "beta")
+
+
+@dataclasses.dataclass(frozen=True)
+class Sweep:
+    """Runs, with what their report needs to know."""
+
+    configs: list[RunConfig]
+    title: str = "Runs"
+    marking: str = "paper"
+    x_axis: str | None = None
+
+
+def _grid(entries: Any) -> Grid:
+    if not isinstance(entries, dict):
+        raise InputError("Write each grid as a [[grid]] table.")
+    grid = {}
+    for key, given in entries.items():
+        name = key.replace("-", "_")
+        if name not in SETTINGS:
+            raise unknown_name("key", key, SETTINGS)
+        values = given if isinstance(given, list) else [given]
+        if not values:
+            raise InputError(f"{key} is an empty list. Give it a value, or leave it out.")
+        grid[name] = [SETTINGS[name].parse(key, value) for value in values]
+    return grid
+
+
+def _read(path: Path) -> tuple[dict[str, Any], list[Grid]]:
+    if not path.is_file():
+        nearby = sorted(path.parent.glob("*.toml")) or sorted(Path().glob("experiments/*.toml"))
+        raise unknown_name("recipe", str(path), nearby or ["a .toml file"])
+    place = str(path)
+    try:
+        entries = tomllib.loads(path.read_text("utf-8-sig"))
+        head = {}
+        for key, value in entries.items():
+            if key not in (*_HEAD, "grid"):
+                raise unknown_name("key", key, (*_HEAD, "grid"))
+            if key != "grid":
+                head[key] = _HEAD[key].parse(key, value)
+        if not isinstance(entries.get("grid"), list) or not entries["grid"]:
+            raise InputError("A recipe needs at least one [[grid]] table.")
+        grids = []
+        for number, each in enumerate(entries["grid"], start=1):
+            place = f"{path}, grid {number}"
+            grids.append(_grid(each))
+            check_used(grids[-1], expand(grids[-1]))
+    except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{place}: {error}") from None
+    return head, grids
+
+
+def _value(config: RunConfig, name: str) -> Any:
+    return dict(config.options).get(name) if name == "beta" else getattr(config, name)
+
+
+def from_recipe(path: Path, flags: Grid, trials: int | None) -> Sweep:
+    """Flags for the dataset, model, loss, process and β pick runs. Others replace the recipe's."""
+    head, grids = _read(path)
+    picking = {name: flags[name] for name in _NARROWING if name in flags}
+    if not any("beta" in grid for grid in grids):
+        picking.pop("beta", None)
+    replacing = {name: each for name, each in flags.items() if name not in picking | SETS | NOISE}
+    if names := process_names.names_in(flags):
+        picking["process"] = names
+    own_trials = head.pop("trials", 1)
+    trials = own_trials if trials is None else trials
+    configs = list(dict.fromkeys(c for grid in grids for c in expand(grid | replacing, trials)))
+    check_used(replacing, configs)
+    for name, wanted in picking.items():
+        present = dict.fromkeys(_value(config, name) for config in configs)
+        if absent := [value for value in wanted if value not in present]:
+            raise InputError(
+                f"With these flags, {path} has no {name} {absent[0]}. It has {listing(present)}."
+            )
+        configs = [config for config in configs if _value(config, name) in wanted]
+    return Sweep(configs, **({"title": path.stem} | head))
