@@ -12,6 +12,8 @@ from pljax.methods._record import Epoch, Method, MethodState
 from pljax.methods._weighted import even_weights
 
 _DOUBTFUL = 0.03  # the noise rate from which the non-candidates are no longer trusted
+_NOISY = 0.1  # and from which sharpening is at its full strength
+_CLEAN_SHARPENING = 0.3
 
 
 class _Beliefs(NamedTuple):
@@ -25,12 +27,13 @@ class _Noise(NamedTuple):
     affinity: jax.Array
 
 
-def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 1.0) -> Method:
+def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 2.0) -> Method:
     """Cross-entropy on a posterior that may leave the set, renewed once per epoch.
 
     Args:
       memory: the share of the old predictions in their running mean.
-      sharpening: that mean is raised to a power, which grows from 1 by this much over the epochs.
+      sharpening: that mean is raised to a power, which grows from 1 by this much over the epochs,
+        so that the network does not hedge toward the noise. Clean sets get 0.3 of it.
       beta: the weight of LW's term on the non-candidates. It fades out on doubtful sets, where
         it would teach the network the wrong ones.
     """
@@ -58,7 +61,7 @@ def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 1
         rates = noise.anchor_rates(log_mean, candidates)
         rate = rates[0]  # pooled over the sizes
         progress = (epoch.number - 1) / max(epoch.total - 1, 1)
-        power = 1 + sharpening * progress
+        power = 1 + sharpening * progress * jnp.clip(rate / _NOISY, _CLEAN_SHARPENING, 1)
         posterior = noise.posterior(power * log_mean, candidates, rates, state.shared.affinity)
         against = beta * jax.nn.relu(1 - rate / _DOUBTFUL) * masked_softmax(log_mean, ~candidates)
         affinity = noise.update_affinity(posterior, candidates)

@@ -9,7 +9,7 @@ from typing import Any
 import flax.linen as nn
 
 from pljax.errors import unknown_name
-from pljax.models._convolutional import ConvNet, DenseNet
+from pljax.models._image_models import ConvNet, DenseNet
 from pljax.models._dense import MLP, Linear
 
 __all__ = ["MLP", "ConvNet", "DenseNet", "Linear", "build"]

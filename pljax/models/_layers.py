@@ -1,6 +1,7 @@
 """Layers that the models share."""
 
 import functools
+import math
 
 import flax.linen as nn
 import jax
@@ -8,7 +9,14 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 
 
-def _contract(a: jax.Array, b: jax.Array, axes: tuple[int, int], dtype: DTypeLike) -> jax.Array:
+def uniform(key: jax.Array, shape: tuple[int, ...], fan: int) -> jax.Array:
+    """Uniform in ±√(6 / fan). A flat draw compiles several times faster than a shaped one."""
+    limit = math.sqrt(6 / fan)
+    flat = jax.random.uniform(key, (math.prod(shape),), jnp.float32, -limit, limit)
+    return flat.reshape(shape)
+
+
+def contract(a: jax.Array, b: jax.Array, axes: tuple[int, int], dtype: DTypeLike) -> jax.Array:
     dimensions = ((axes[:1], axes[1:]), ((), ()))
     return jax.lax.dot_general(
         a.astype(dtype), b.astype(dtype), dimensions, preferred_element_type=jnp.float32
@@ -18,14 +26,14 @@ def _contract(a: jax.Array, b: jax.Array, axes: tuple[int, int], dtype: DTypeLik
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
 def _narrow_product(inputs: jax.Array, kernel: jax.Array, dtype: DTypeLike) -> jax.Array:
     """Rounds the operands, in the backward pass too, and sums in float32."""
-    return _contract(inputs, kernel, (1, 1), dtype)
+    return contract(inputs, kernel, (1, 1), dtype)
 
 
 _narrow_product.defvjp(
-    lambda inputs, kernel, dtype: (_contract(inputs, kernel, (1, 1), dtype), (inputs, kernel)),
+    lambda inputs, kernel, dtype: (contract(inputs, kernel, (1, 1), dtype), (inputs, kernel)),
     lambda dtype, saved, cotangent: (
-        _contract(cotangent, saved[1], (1, 0), dtype),
-        _contract(cotangent, saved[0], (0, 0), dtype),
+        contract(cotangent, saved[1], (1, 0), dtype),
+        contract(cotangent, saved[0], (0, 0), dtype),
     ),
 )
 
@@ -44,9 +52,9 @@ class Dense(nn.Module):
     @nn.compact
     def __call__(self, inputs: jax.Array) -> jax.Array:
         shape = (self.features, inputs.shape[-1])
-        kernel = self.param("kernel", nn.initializers.xavier_uniform(), shape)
+        kernel = self.param("kernel", uniform, shape, sum(shape))
         if jnp.dtype(self.dtype) == jnp.float32:
-            outputs = _contract(inputs, kernel, (1, 1), jnp.float32)
+            outputs = contract(inputs, kernel, (1, 1), jnp.float32)
         else:
             outputs = _narrow_product(inputs.astype(jnp.float32), kernel, self.dtype)
         if self.use_bias:

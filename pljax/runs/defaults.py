@@ -36,8 +36,8 @@ _PROTOCOLS: dict[str, dict[str, Any]] = {
         "weight_decay": 5e-4,
         "schedule": "cosine",
         "shift": 1,
-        "shift_rate": 0.5,
-        "mixup": 0.4,
+        "shift_rate": 0.3,
+        "mixup": 0.2,
     },
 }
 # Where the LW authors' published commands depart from the rest of their protocol.

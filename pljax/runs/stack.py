@@ -132,6 +132,7 @@ class Stack:
             "train_accuracy": None,
             "seconds": float(np.nansum(curves.pop("seconds"))),
             "official_data": self._dataset.official,
+            "classes": candidates.shape[1],
             "mean_candidates": float(candidates.sum() / candidates.any(1).sum()),
         }
         if (known := np.flatnonzero((self._labels >= 0) & candidates.any(1))).size:

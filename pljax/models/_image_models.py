@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 
 from pljax.errors import InputError
+from pljax.models._convolution import Conv, pool
 from pljax.models._layers import Dense, batch_norm
 
 
@@ -15,20 +16,6 @@ def _check_images(model: str, inputs: jax.Array, smallest: int) -> None:
             f"{model} needs images [height, width, channels] of at least {smallest}×{smallest} "
             f"pixels, but each input has the shape {inputs.shape[1:]}. Use mlp or linear."
         )
-
-
-def _convolve(
-    inputs: jax.Array, channels: int, side: int, dtype: DTypeLike, *, bias: bool, pad: bool = True
-) -> jax.Array:
-    layer = nn.Conv(
-        channels,
-        (side, side),
-        padding="SAME" if pad else "VALID",
-        use_bias=bias,
-        dtype=dtype,
-        kernel_init=nn.initializers.variance_scaling(2.0, "fan_out", "normal"),
-    )
-    return layer(inputs).astype(jnp.float32)
 
 
 class DenseNet(nn.Module):
@@ -43,14 +30,14 @@ class DenseNet(nn.Module):
 
         def unit(hidden: jax.Array, channels: int, side: int) -> jax.Array:
             activated = nn.relu(batch_norm(hidden, train))
-            return _convolve(activated, channels, side, self.dtype, bias=False)
+            return Conv(channels, side, dtype=self.dtype)(activated)
 
-        hidden = _convolve(inputs, 24, 3, self.dtype, bias=False)
+        hidden = Conv(24, dtype=self.dtype)(inputs)
         for block in range(3):
             for _ in range(3):
                 hidden = jnp.concatenate([hidden, unit(unit(hidden, 48, 1), 12, 3)], -1)
             if block < 2:
-                hidden = nn.avg_pool(unit(hidden, hidden.shape[-1] // 2, 1), (2, 2), (2, 2))
+                hidden = pool(unit(hidden, hidden.shape[-1] // 2, 1), jnp.add) / 4
         pooled = nn.relu(batch_norm(hidden, train)).mean((1, 2))
         return Dense(self.num_classes, dtype=self.dtype)(pooled)
 
@@ -67,14 +54,14 @@ class ConvNet(nn.Module):
         _check_images("convnet", inputs, 28)
 
         def unit(hidden: jax.Array, channels: int, pad: bool) -> jax.Array:
-            hidden = _convolve(hidden, channels, 3, self.dtype, bias=True, pad=pad)
+            hidden = Conv(channels, pad=pad, use_bias=True, dtype=self.dtype)(hidden)
             return nn.leaky_relu(batch_norm(hidden, train), 0.01)
 
         hidden = inputs
         for channels in (128, 256):
             for _ in range(3):
                 hidden = unit(hidden, channels, pad=True)
-            hidden = nn.max_pool(hidden, (2, 2), (2, 2))
+            hidden = pool(hidden, jnp.maximum)
             hidden = nn.Dropout(self.dropout_rate, (1, 2), deterministic=not train)(hidden)
         for channels in (512, 256, 128):
             hidden = unit(hidden, channels, pad=False)

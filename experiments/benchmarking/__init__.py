@@ -1,0 +1,1 @@
+"""The cases and the two contenders of benchmark.py."""

@@ -1,0 +1,10 @@
+"""``pljax report``."""
+
+import argparse
+
+from pljax.reports.sweep_report import write_report
+
+
+def command(arguments: argparse.Namespace) -> None:
+    page = write_report(arguments.folder)
+    print(f"Wrote {page}, and its tables and figures to {page.with_suffix('')}/")

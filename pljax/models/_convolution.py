@@ -1,0 +1,90 @@
+"""A convolution whose kernel gradient is a matrix product on the CPU, where XLA's own is slow."""
+
+import functools
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+
+from pljax.models._layers import contract, uniform
+
+# Below this many channels, the nine products are too thin, and are joined into one.
+_NARROW = 32
+
+
+def _plain(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
+    layout = ("NHWC", "HWIO", "NHWC")
+    return jax.lax.conv_general_dilated(
+        inputs, kernel, (1, 1), [(pad, pad)] * 2, None, None, layout
+    )
+
+
+def _windows(images: jax.Array, pad: int) -> list[jax.Array]:
+    """What each tap of a 3×3 kernel sees, as ``[pixels, channels]``."""
+    padded = jnp.pad(images, ((0, 0), (pad, pad), (pad, pad), (0, 0)))
+    _, height, width, channels = padded.shape
+    return [
+        padded[:, row : height - 2 + row, column : width - 2 + column].reshape(-1, channels)
+        for row in range(3)
+        for column in range(3)
+    ]
+
+
+def _kernel_gradient(inputs: jax.Array, cotangent: jax.Array, pad: int) -> jax.Array:
+    def products(windows: list[jax.Array], other: jax.Array) -> jax.Array:
+        flat = other.reshape(-1, other.shape[-1])
+        groups = [jnp.concatenate(windows, 1)] if windows[0].shape[1] < _NARROW else windows
+        stacked = jnp.concatenate([contract(each, flat, (0, 0), flat.dtype) for each in groups])
+        return stacked.reshape(3, 3, -1, flat.shape[1]).astype(flat.dtype)
+
+    if inputs.shape[-1] <= cotangent.shape[-1]:
+        return products(_windows(inputs, pad), cotangent)
+    return products(_windows(cotangent, 2 - pad), inputs)[::-1, ::-1].swapaxes(2, 3)
+
+
+def _backward(pad: int, saved: Any, cotangent: jax.Array) -> tuple[jax.Array, jax.Array]:
+    of_inputs, of_kernel = jax.vjp(functools.partial(_plain, pad=pad), *saved)[1](cotangent)
+    return of_inputs, jax.lax.platform_dependent(
+        cpu=lambda: _kernel_gradient(saved[0], cotangent, pad), default=lambda: of_kernel
+    )
+
+
+_convolve = jax.custom_vjp(_plain, nondiff_argnums=(2,))
+_convolve.defvjp(
+    lambda inputs, kernel, pad: (_plain(inputs, kernel, pad), (inputs, kernel)), _backward
+)
+
+
+class Conv(nn.Module):
+    """1×1 or 3×3, with He initialisation."""
+
+    features: int
+    side: int = 3
+    pad: bool = True
+    use_bias: bool = False
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array) -> jax.Array:
+        shape = (self.side, self.side, inputs.shape[-1], self.features)
+        kernel = self.param("kernel", uniform, shape, self.side**2 * self.features)
+        if self.side == 1:
+            flat = contract(inputs.reshape(-1, shape[2]), kernel[0, 0], (1, 0), self.dtype)
+            outputs = flat.reshape(*inputs.shape[:-1], -1)
+        else:
+            narrow = inputs.astype(self.dtype), kernel.astype(self.dtype)
+            outputs = _convolve(*narrow, int(self.pad)).astype(jnp.float32)
+        if self.use_bias:
+            outputs += self.param("bias", nn.initializers.zeros, (self.features,))
+        return outputs
+
+
+def pool(images: jax.Array, reduce: Any) -> jax.Array:
+    """Halves the height and the width. `reduce` joins two arrays."""
+    count, height, width, channels = images.shape
+    even = images[:, : height // 2 * 2, : width // 2 * 2]
+    tiles = even.reshape(count, height // 2, 2, width // 2, 2, channels)
+    rows = reduce(*jnp.unstack(tiles, axis=2))
+    return reduce(*jnp.unstack(rows, axis=3))
