@@ -60,7 +60,9 @@ class Worker:
 
     def describe(self) -> str:
         host, device = self.ask(None)
-        memory = f"{host / 2**20:5.0f} MiB" + (f" + {device / 2**20:.0f} on the GPU" if device else "")
+        memory = f"{host / 2**20:5.0f} MiB" + (
+            f" + {device / 2**20:.0f} on the GPU" if device else ""
+        )
         compiling = max(self.first - sum(self.best.values()), 0)
         return f"  {self.name:20}{self.seconds:7.3f} s  compile {compiling:5.1f} s  peak {memory}"
 
@@ -92,9 +94,15 @@ def compare(case: Case, arguments: argparse.Namespace) -> None:
         print(f"{worker.describe()}  {worker.seconds / ours.seconds:5.2f}× pljax's time")
     if flops:
         floor = (flops["train"] + case.evaluates * flops["evaluate"] / EVALUATE_EVERY) / rate
-        print(f"  {'floor':20}{floor:7.3f} s  at {rate / 1e9:.0f} GFLOP/s; pljax takes {ours.seconds / floor:.2f}× it")
+        print(
+            f"  {'floor':20}{floor:7.3f} s  at {rate / 1e9:.0f} GFLOP/s; "
+            f"pljax takes {ours.seconds / floor:.2f}× it"
+        )
     if saving:
-        print(f"  {'a checkpoint':20}{saving:7.3f} s  of one core: {saving / 5:.1%} of the time between two")
+        print(
+            f"  {'a checkpoint':20}{saving:7.3f} s  of one core: "
+            f"{saving / 5:.1%} of the time between two"
+        )
     sys.stdout.flush()
 
 
@@ -103,7 +111,9 @@ def start_up() -> None:
     for command in (["--help"], ["run"]):
         for _ in range(2):
             started = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "pljax", *command], capture_output=True, check=True)
+            subprocess.run(
+                [sys.executable, "-m", "pljax", *command], capture_output=True, check=True
+            )
         print(f"  a second pljax {command[0]:7}{time.perf_counter() - started:5.2f} s")
 
 

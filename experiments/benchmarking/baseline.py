@@ -34,7 +34,11 @@ def build(case: Case) -> nn.Module:
     layers, width = [nn.Flatten()], math.prod(case.shape)
     if case.model == "mlp":
         for out in (300, 301, 302, 303):
-            layers += [nn.Linear(width, out, bias=False), nn.BatchNorm1d(out), nn.ReLU(inplace=True)]
+            layers += [
+                nn.Linear(width, out, bias=False),
+                nn.BatchNorm1d(out),
+                nn.ReLU(inplace=True),
+            ]
             width = out
     elif case.model == "densenet":
         layers, width = [nn.Conv2d(3, 24, 3, padding=1, bias=False)], 24
@@ -65,7 +69,9 @@ def within(logits, mask):
 class TorchRun:
     def __init__(self, case: Case, loss: str, mask, compiled: bool) -> None:
         self.model, self.loss, self.mask = build(case), loss, mask
-        self.optimiser = torch.optim.SGD(self.model.parameters(), 0.01, 0.9, weight_decay=1e-3, fused=True)
+        self.optimiser = torch.optim.SGD(
+            self.model.parameters(), 0.01, 0.9, weight_decay=1e-3, fused=True
+        )
         self.weights = mask / mask.sum(1, keepdim=True)
         if loss == "lw-ce":
             self.weights += ~mask / (~mask).sum(1, keepdim=True)

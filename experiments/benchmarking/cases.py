@@ -36,7 +36,9 @@ class Case(NamedTuple):
 
 
 _IMAGES = {"shape": (32, 32, 3), "evaluates": False}
-_SMALL = Case("An MLP epoch of 6,000 rows, proden", losses=("proden",), rows=6000, against_torch=False)
+_SMALL = Case(
+    "An MLP epoch of 6,000 rows, proden", losses=("proden",), rows=6000, against_torch=False
+)
 CASES = {
     "mae": Case("An MLP epoch of KMNIST's size, mae", saves=True),
     "lw-ce": Case("The same, lw-ce", losses=("lw-ce",), saves=True),

@@ -37,7 +37,7 @@ def command(arguments: argparse.Namespace) -> None:
         print_reading(table)
     inputs, encoding = table.inputs(table.labelled)
     # A class that only the truth knows must not shape the model.
-    offered = table.candidates.any(0)
+    offered = table.candidates.sum(0) > 0
     classifier = PartialLabelClassifier(
         method=arguments.loss,
         model=arguments.model,

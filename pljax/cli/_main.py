@@ -39,6 +39,9 @@ def _run(arguments: list[str]) -> int:
 
 def _run_among_many(arguments: list[str]) -> int:
     """After a failure, leaves at once: JAX's shutdown would wait minutes for the others."""
+    # Gloo greets on standard output, which belongs to the result.
+    sys.stdout = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     try:
         status = _run(arguments)
     except Exception:

@@ -90,7 +90,7 @@ def command(arguments: argparse.Namespace) -> None:
     if result["status"] == "diverged":
         raise InputError(
             f"Training diverged in epoch {result['diverged_epoch']}: its numbers are no longer "
-            f"finite. Lower --lr from {config.lr:g}, or --weight-decay from {config.weight_decay:g}."
+            f"finite. Lower --lr from {config.lr:g}, or --weight-decay if you have raised it."
         )
     if arguments.json:
         figure = published.figure_for(settings) if result["official_data"] else None
@@ -98,6 +98,7 @@ def command(arguments: argparse.Namespace) -> None:
     elif jax.process_index() == 0:
         print(
             f"{config.dataset}, {config.model}, {config.loss}, {config.process}, seed "
-            f"{config.seed}: {config.epochs} epochs, lr {config.lr:g}, decay {config.weight_decay:g}"
+            f"{config.seed}: {config.epochs} epochs, lr {config.lr:g}, "
+            f"decay {config.weight_decay:g}"
         )
         print_table(_summary(settings, result), indent="  ")

@@ -83,7 +83,7 @@ def find_truth(file: Variables, labels: list[str], mask: np.ndarray | None) -> s
             return file.is_mask(name) or says(name, "labels") or len(labels) == 1
         if file.is_mask(name):
             own = file.mask(name, len(mask))
-            return own.shape == mask.shape and (says(name, "labels") or (own <= mask).all())
+            return own.shape == mask.shape and (says(name, "labels") or bool((own <= mask).all()))
         values = file.arrays[name].ravel()[:, None]
         return says(name, "labels") or (
             values.dtype.kind != "U"

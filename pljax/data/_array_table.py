@@ -28,7 +28,7 @@ def _training_rows(file: Variables, roles: Roles) -> tuple[str, int, list[str]]:
     if main is None:
         raise InputError(
             f"Found no features with labels for the same rows in {file.path}. It has "
-            f"{file.describe(list(file.arrays)) or 'no arrays'}.\nIt needs a matrix of features and "
+            f"{file.describe(list(file.arrays)) or 'no arrays'}.\nIt needs a feature matrix and "
             "a 0/1 matrix of candidates. Name them with --features and --candidates."
         )
     rows = rows_of(main)
@@ -70,7 +70,12 @@ def table_of(file: Variables, roles: Roles) -> Table:
     truth = [
         indices(file, truth_name, rows, numbered, classes) if truth_name else np.full(rows, -1)
     ]
-    sources = {"features": [main], "candidates": [sets_name], "truth": [truth_name], "id": []}
+    sources: dict[str, list[str | None]] = {
+        "features": [main],
+        "candidates": [sets_name],
+        "truth": [truth_name],
+        "id": [],
+    }
     is_test, notes = [np.zeros(rows, bool)], []
     for name, part in file.other_parts(main, features[0].shape[1:]):
         tested = (

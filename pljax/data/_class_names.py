@@ -46,7 +46,7 @@ def split_cells(cells: Iterable[str]) -> dict[str, list[str]]:
     ``Doe, Jane|Roe, Ann``, and is then also kept whole where it stands alone.
     """
     names: dict[str, list[str]] = {}
-    pending, whole = [], set()
+    pending, whole = [], set[str]()
     for cell in cells:
         if (items := _listed(cell)) is None:
             pending.append(cell)
@@ -78,7 +78,7 @@ def in_order(names: Iterable[str]) -> list[str]:
 def _spellings(sets: dict[str, list[str]], counts: dict[str, int]) -> dict[str, str]:
     """Names that differ only in case take the commonest spelling, unless a set holds two."""
     uses: collections.Counter[str] = collections.Counter()
-    distinct = set()
+    distinct: set[str] = set()
     for cell, names in sets.items():
         uses.update(dict.fromkeys(names, counts[cell]))
         folded = collections.Counter(name.casefold() for name in set(names))

@@ -49,7 +49,7 @@ def download(name: str) -> Path:
             _fetch(url, remote, path)
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
             cause = "the file arrived cut short or altered"
-            if isinstance(error, requests.HTTPError):
+            if isinstance(error, requests.HTTPError) and error.response is not None:
                 cause = f"the host answered {error.response.status_code}"
             elif isinstance(error, requests.RequestException):
                 cause = "the host does not answer"

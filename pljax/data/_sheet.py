@@ -34,7 +34,7 @@ def simplified(name: str) -> str:
 
 @dataclasses.dataclass
 class Sheet:
-    """Columns are text or, from a typed file, numbers. `lines` are the rows' numbers in the file."""
+    """Columns are text or, from a typed file, numbers. `lines` number the rows as in the file."""
 
     path: Path
     columns: dict[str, pd.Series]

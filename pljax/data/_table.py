@@ -49,7 +49,7 @@ class Table:
 
     @property
     def labelled(self) -> np.ndarray:
-        return self.candidates.any(1)
+        return self.candidates.sum(1) > 0
 
     def require_candidates(self) -> None:
         if self.labelled.any():
@@ -87,7 +87,7 @@ class Table:
 
 
 def as_dataset(table: Table, fingerprint: str, shuffler: np.random.Generator) -> Dataset:
-    """The file's own split, or else a fifth of the rows for testing. Unlabelled rows are dropped."""
+    """The file's own split, or else a fifth for testing. Unlabelled rows are dropped."""
     usable = table.labelled if table.labelled.any() else table.truth >= 0
     test = table.is_test
     if not test.any():

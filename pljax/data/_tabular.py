@@ -9,7 +9,7 @@ import json
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ _SNIFFED_LINES = 200
 _EXCEL_ROWS = 1_048_576
 
 
-def _open(path: Path, mode: str, **options: Any) -> IO[Any]:
+def _open(path: Path, mode: str, **options: Any) -> Any:
     return (gzip.open if path.suffix.lower() == ".gz" else open)(path, mode, **options)
 
 
@@ -53,7 +53,11 @@ def _separator(lines: list[str]) -> str:
 
     def fit(separator: str) -> tuple[int, int]:
         try:
-            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+            # Line by line, so that an open quote does not hide the rest.
+            rows = [
+                next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                for line in lines
+            ]
         except csv.Error:
             return 0, 0
         widths = collections.Counter(len(row) for row in rows if len(row) > 1)
@@ -177,7 +181,7 @@ def read_parquet(path: Path) -> Sheet:
         for batch in file.iter_batches(1024):
             batches.append(batch)
             check_unpacked(path, size := size + batch.nbytes)
-        table, columns = pa.Table.from_batches(batches), {}
+        table, columns = pa.Table.from_batches(batches), dict[str, pd.Series]()
         for name, column in zip(table.column_names, table.columns, strict=True):
             columns |= _parquet_columns(tidy(name), column)
     return Sheet(path, columns, np.arange(1, len(table) + 1), [])

@@ -67,7 +67,9 @@ def _prepared(name: str, folders: Sequence[Path]) -> Any:
 def _decode_prepared(name: str, builder: Any, fingerprint: str) -> Decoded:
     tfds, info = _library(), builder.info
     keys = info.supervised_keys or ("image", "label")
-    features = [dict(info.features).get(key) if isinstance(key, str) else None for key in keys]
+    features: list[Any] = [
+        dict(info.features).get(key) if isinstance(key, str) else None for key in keys
+    ]
     test = next((split for split in ("test", "validation") if split in info.splits), None)
     if not isinstance(features[0], tfds.features.Image) or not (
         isinstance(features[1], tfds.features.ClassLabel) and "train" in info.splits and test
@@ -100,8 +102,8 @@ def _decode_prepared(name: str, builder: Any, fingerprint: str) -> Decoded:
 
         return Blocks((len(source), *shape), images()), labels
 
-    images, labels = zip(read("train"), read(str(test)), strict=True)
-    return Decoded(images, labels, list(features[1].names), fingerprint)  # type: ignore[union-attr]
+    (train, train_labels), (held, held_labels) = read("train"), read(str(test))
+    return Decoded((train, held), (train_labels, held_labels), list(features[1].names), fingerprint)
 
 
 def load_prepared(name: str, folders: Sequence[Path]) -> Dataset:

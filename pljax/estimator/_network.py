@@ -17,6 +17,7 @@ from pljax.training._forward import mode_arguments
 
 _BLOCK = 256
 _FEWEST_HELD_OUT = 10
+_SMALLEST_SHIFTED = 20  # pixels a side
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -59,7 +60,8 @@ def _trainer(
         raise InputError(
             "Give model as a name or a linen module, and method as a name or a Method."
         )
-    usual = defaults("", "", "", "noise-aware", images=len(inputs.shape) == 4)
+    shiftable = len(inputs.shape) == 4 and min(inputs.shape[1:3]) >= _SMALLEST_SHIFTED
+    usual = defaults("", "", "", "noise-aware", images=shiftable)
     usual["batch_size"] = int(np.clip(len(inputs) // 16, 16, usual["batch_size"]))
     usual["augmentation"] = None
     if method.posterior is not None:

@@ -33,7 +33,7 @@ def bandwidths(inputs: np.ndarray) -> np.ndarray:
 
 @jax.jit
 def _kernel(inputs: jax.Array, centres: jax.Array, widths: jax.Array) -> jax.Array:
-    def add_group(total: jax.Array, group: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
+    def add_group(total: jax.Array, group: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
         # Unrolled, a group's differences fuse into one pass over the matrix.
         return total + sum(jnp.abs(a[:, None] - b) for a, b in zip(*group, strict=True)), None
 

@@ -14,6 +14,7 @@ from pljax.methods._weighted import even_weights
 _DOUBTFUL = 0.03  # the noise rate from which the non-candidates are no longer trusted
 _NOISY = 0.1  # and from which sharpening is at its full strength
 _CLEAN_SHARPENING = 0.3
+_WARM_UP = 0.1  # the share of the epochs over which doubt sets in; early errors look like noise
 
 
 class _Beliefs(NamedTuple):
@@ -25,6 +26,16 @@ class _Beliefs(NamedTuple):
 class _Noise(NamedTuple):
     rates: jax.Array
     affinity: jax.Array
+
+
+def _balanced(log_p: jax.Array, candidates: jax.Array) -> jax.Array:
+    """Moves the classes' shares toward those in the sets.
+
+    Otherwise a class that starts behind is never predicted, and its rows are taken for noise.
+    """
+    offered = even_weights(candidates).sum(0) + 1
+    predicted = (jnp.exp(log_p) * candidates.any(-1, keepdims=True)).sum(0) + 1
+    return log_p + jnp.log(offered / predicted)
 
 
 def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 2.0) -> Method:
@@ -58,11 +69,13 @@ def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 2
         log_mean = jnp.logaddexp(
             jnp.log(old) + state.examples.log_mean, jnp.log1p(-old) + jax.nn.log_softmax(logits)
         )
-        rates = noise.anchor_rates(log_mean, candidates)
+        balanced = _balanced(log_mean, candidates)
+        rates = noise.anchor_rates(balanced, candidates)
         rate = rates[0]  # pooled over the sizes
-        progress = (epoch.number - 1) / max(epoch.total - 1, 1)
+        progress = jnp.sqrt((epoch.number - 1) / max(epoch.total - 1, 1))
         power = 1 + sharpening * progress * jnp.clip(rate / _NOISY, _CLEAN_SHARPENING, 1)
-        posterior = noise.posterior(power * log_mean, candidates, rates, state.shared.affinity)
+        doubt = rates * jnp.minimum(epoch.number / (_WARM_UP * epoch.total), 1)
+        posterior = noise.posterior(power * balanced, candidates, doubt, state.shared.affinity)
         against = beta * jax.nn.relu(1 - rate / _DOUBTFUL) * masked_softmax(log_mean, ~candidates)
         affinity = noise.update_affinity(posterior, candidates)
         return MethodState(_Beliefs(log_mean, posterior, against), _Noise(rates, affinity))

@@ -21,7 +21,7 @@ from pljax.methods._weighted import cavl, leveraged, pop, proden, rc
 
 Factory = Callable[..., Method]
 
-_FACTORIES: dict[str, Factory] = {
+_FACTORIES: dict[str, Any] = {
     "mae": lambda: stateless(losses.mae),
     "mse": lambda: stateless(losses.mse),
     "rce": lambda log_zero=-4.0: stateless(losses.rce, log_zero=log_zero),

@@ -9,8 +9,8 @@ from typing import Any
 import flax.linen as nn
 
 from pljax.errors import unknown_name
-from pljax.models._image_models import ConvNet, DenseNet
 from pljax.models._dense import MLP, Linear
+from pljax.models._image_models import ConvNet, DenseNet
 
 __all__ = ["MLP", "ConvNet", "DenseNet", "Linear", "build"]
 

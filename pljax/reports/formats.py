@@ -45,7 +45,7 @@ def _latex_text(text: str) -> str:
         _LATEX_SIGNS.get(sign)
         or (
             sign
-            if sign.isascii() or "À" <= sign <= "ÿ" and sign not in "ÐÞðþ"
+            if sign.isascii() or ("À" <= sign <= "ÿ" and sign not in "ÐÞðþ")
             else f"U+{ord(sign):04X}"
         )
         for sign in " ".join(text.split())

@@ -12,7 +12,7 @@ from pljax.runs import published
 SIGNIFICANCE = 0.05
 _MARKINGS = {
     "paper": "Bold: the best, and those that a paired t-test at 5% cannot tell from it.",
-    "slides": "Bold: the best. Underlined: the second. *: the best is better by a paired t-test at 5%.",
+    "slides": "Bold: the best. Underlined: the second. *: worse by a paired t-test at 5%.",
 }
 
 

@@ -46,7 +46,7 @@ _SLIDES_RATES = {
     ("mlp", "lw"): {"lr": 0.1},
     ("convnet", "lw-ce"): {"lr": 0.01, "weight_decay": 0.01},
 }
-# digits is in neither paper. It is there for a first result within seconds.
+# digits is in neither paper. It gives a first result within seconds, and is too small to shift.
 _DIGITS_EPOCHS = 60
 
 
@@ -79,7 +79,7 @@ def defaults(dataset: str, model: str, loss: str, protocol: str, *, images: bool
     elif protocol == "slides":
         values |= _SLIDES_RATES.get((model, loss), {})
     if dataset == "digits":
-        values["epochs"] = _DIGITS_EPOCHS
+        values |= {"epochs": _DIGITS_EPOCHS, "shift": 0}
     if not images:
         values |= {"shift": 0, "scaling": "standard"}
     return values

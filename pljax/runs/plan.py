@@ -74,7 +74,7 @@ def product_rate(size: int = 1024, repeats: int = 5) -> float:
 def _forward_flops(model: nn.Module, shape: tuple[int, ...]) -> float:
     with jax.default_device(jax.local_devices(backend="cpu")[0]):
         inputs = jax.ShapeDtypeStruct((64, *shape), jnp.float32)
-        lowered = jax.jit(model.apply).lower(_variables(model, shape), inputs)
+        lowered: Any = jax.jit(model.apply).lower(_variables(model, shape), inputs)
         return lowered.cost_analysis()["flops"] / 64
 
 

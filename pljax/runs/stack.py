@@ -82,7 +82,7 @@ class Stack:
         if not due:
             return
         predicted = trainer.predict(self._inputs)
-        trainer._mark_diverged((predicted < 0).any(1))
+        trainer._mark_diverged(predicted.min(1) < 0)
         self._record_accuracy("train_accuracy", predicted, self._labels)
         rates = [
             np.nan if weights is None else noise.noise_rate(weights, run.candidates)

@@ -14,11 +14,11 @@ _RESIDENT_SHARE = 0.4
 
 
 class Chunk(NamedTuple):
-    """Some steps' inputs. `index` finds each of their rows in `inputs`."""
+    """Some steps' inputs. `places` finds each of their rows in `inputs`."""
 
     steps: slice
     inputs: Any
-    index: np.ndarray
+    places: np.ndarray
 
 
 class Feed:

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 
-def mode_arguments(model: nn.Module, train: bool) -> dict[str, bool]:
+def mode_arguments(model: nn.Module, train: bool) -> dict[str, Any]:
     """Tells a module its mode by whichever of the usual names it takes."""
     modes = {"train": train, "training": train, "is_training": train, "deterministic": not train}
     taken = inspect.signature(model.__call__).parameters  # type: ignore[attr-defined]

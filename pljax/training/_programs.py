@@ -29,7 +29,7 @@ class Steps(NamedTuple):
 
     rows: Any
     places: Any  # in this device's candidates and state; past their end for padding
-    index: Any  # in the inputs
+    sources: Any  # in the inputs
     partners: Any
     number: Any
 
@@ -66,7 +66,7 @@ def train_steps(
 
     def body(state: TrainState, step: Steps) -> tuple[TrainState, Any]:
         batch = Batch(
-            _take(inputs, step.index),
+            _take(inputs, step.sources),
             step.rows,
             over_runs(_take, candidates, step.places),
             tuple(map(of_batch, states, per_method(step.places))),

@@ -1,0 +1,114 @@
+import flax.linen as nn
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from pljax import InputError, PartialLabelClassifier
+from pljax.data._read import read
+from pljax.errors import InputWarning
+from tests.helpers import digits, flipped, real_data
+
+IMAGES, LABELS = digits()
+Y = np.arange(60) % 3
+X, MASK = np.random.default_rng(0).normal(4 * np.eye(3)[Y]), flipped(Y, 0.3, classes=3)
+NAMES = np.array(["007", "NA", "b"])
+LISTS = [NAMES[row].tolist() for row in MASK]
+
+
+@parametrize_with_checks([PartialLabelClassifier()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("y", "named"),
+    [
+        (MASK.astype(int).tolist(), False),
+        (2 * MASK - 1, False),
+        (scipy.sparse.csr_array(MASK), False),
+        (pd.DataFrame(MASK, columns=NAMES), True),
+        (LISTS, True),
+        (pd.Series(map(set, LISTS)), True),
+    ],
+)
+def test_every_form_of_candidates_gives_the_same_model(y, named):
+    model, reference = PartialLabelClassifier().fit(X, y), PartialLabelClassifier().fit(X, MASK)
+    np.testing.assert_array_equal(model.predict_proba(X), reference.predict_proba(X))
+    assert (model.transduction_ == (NAMES[Y] if named else Y)).mean() > 0.95
+    assert model.score(X, y) == MASK[np.arange(60), reference.predict(X)].mean()
+
+
+def test_rows_without_candidates_get_a_label_but_do_not_teach():
+    with pytest.warns(InputWarning, match="10 of 60 rows"):
+        model = PartialLabelClassifier().fit(X, LISTS[:50] + [[]] * 10)
+    without = PartialLabelClassifier().fit(X[:50], LISTS[:50])
+    np.testing.assert_allclose(model.label_distributions_[50:], without.predict_proba(X[50:]))
+    assert np.isnan(model.miss_probability_[50:]).all()
+
+
+def test_pipelines_and_searches_keep_all_classes():
+    pipeline = make_pipeline(StandardScaler(), PartialLabelClassifier())
+    grid = {"standardscaler__with_mean": [True, False]}
+    search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(X, np.c_[MASK, 0 * Y])
+    assert search.best_score_ > 0.9 and search.predict_proba(X).shape == (60, 4)
+
+
+@pytest.mark.parametrize("rate", [0, 0.3])
+def test_noise_rate_doubts_calibration_and_sets_on_digits(rate):
+    train, test, truth, labels = train_test_split(IMAGES.reshape(-1, 64), LABELS, random_state=0)
+    mask = flipped(truth, noise=rate)
+    model, corrupted = PartialLabelClassifier().fit(train, mask), ~mask[np.arange(len(mask)), truth]
+    assert model.noise_rate_ == pytest.approx(corrupted.mean(), abs=0.02)
+    doubtful = model.miss_probability_ > 0.5
+    assert (
+        min(corrupted[doubtful].mean(), doubtful[corrupted].mean()) > 0.9
+        if rate
+        else doubtful.mean() < 0.01
+    )
+    probabilities = model.predict_proba(test)
+    confidence, right = probabilities.max(1), probabilities.argmax(1) == labels
+    gaps = np.bincount((confidence * 10).astype(int).clip(0, 9), confidence - right)
+    assert right.mean() > 0.96 and np.abs(gaps).sum() / len(test) < 0.03
+    assert model.predict_sets(test, coverage=0.95)[np.arange(len(test)), labels].mean() >= 0.95
+
+
+def test_images_get_the_engine_with_a_users_own_module():
+    class Mine(nn.Module):
+        @nn.compact
+        def __call__(self, inputs):
+            return nn.Dense(10)(inputs.reshape(len(inputs), -1))
+
+    model = PartialLabelClassifier(model=Mine(), epochs=20, learning_rate=0.02, random_state=0)
+    model.fit(IMAGES[:800, ..., 0], flipped(LABELS[:800]))
+    assert (
+        len(model.history_["loss"]) == 20 and np.isfinite(model.held_out_logits_[:, 0]).sum() == 80
+    )
+    assert model.score(IMAGES[800:, ..., 0], LABELS[800:]) > 0.8 and model.noise_rate_ < 0.05
+
+
+@pytest.mark.parametrize(
+    ("options", "y", "message"),
+    [
+        ({}, np.zeros((60, 3)), "No row has a candidate"),
+        ({}, np.ones((60, 3)), "Every set holds all"),
+        ({}, MASK * 0.5, "must be a mask"),
+        ({}, [["a", 1]] * 60, "all text or all numbers"),
+        ({"classes": ["007", "b"]}, LISTS, "NA, which"),
+        ({"method": "kernel", "epochs": 3}, MASK, "takes no epochs"),
+        ({"method": "prodem"}, MASK, "Did you mean 'proden'"),
+    ],
+)
+def test_refusals(options, y, message):
+    with pytest.raises(InputError, match=message):
+        PartialLabelClassifier(**options).fit(X, y)
+
+
+def test_lost():
+    table = read(real_data("real/lost.mat"))
+    model = PartialLabelClassifier().fit(table.features, table.candidates)
+    assert (model.held_out_logits_.argmax(1) == table.truth).mean() > 0.8124

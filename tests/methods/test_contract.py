@@ -1,0 +1,90 @@
+"""What every registered method must do. They train as one stack, which compiles once."""
+
+import chex
+import jax
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from pljax import InputError, methods, models
+from pljax.training import Run, Trainer
+from tests.helpers import ROOT, digits, flipped, four_devices, one_device
+
+IMAGES, LABELS = digits(603)
+MASK, NAMES = flipped(LABELS), methods.names()
+STATEFUL = [name for name in NAMES if jax.tree.leaves(jax.eval_shape(methods.get(name).init, MASK))]
+
+
+def train(names, devices, epochs):
+    def run(name):
+        options = {"warm_up": 1, "threshold": 0.3} if name == "pop" else {}
+        mask = np.eye(10)[LABELS] if name == "supervised" else MASK
+        return Run(
+            methods.get(name, **options), mask, 1.0 if "scl" in name else 0.1, 1e-4, "cosine"
+        )
+
+    runs, scaling = list(map(run, names)), {"offset": IMAGES.mean(0), "scale": 12}
+    return Trainer(
+        models.Linear(10), IMAGES, runs, epochs=epochs, batch_size=63, devices=devices, **scaling
+    ).fit()
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return train(NAMES, one_device(), 40)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_learns_digits_and_stays_finite(trained, name):
+    run = NAMES.index(name)
+    chex.assert_tree_all_finite((trained.variables(run), trained.history["loss"][run]))
+    assert (trained.predict(IMAGES)[run] == LABELS).mean() > 0.8
+    assert f"`{name}`" in (ROOT / "docs" / "methods.md").read_text()
+
+
+def test_values_and_gradients_are_finite_at_the_extremes():
+    logits = np.array([[1e4, -1e4, 0], [-1e4, 1e4, 0], [0, 0, 0], [1, 2, 3]], "f")
+    mask = np.array([[0, 1, 1], [1, 0, 0], [1, 1, 1], [0, 0, 0]], bool)
+
+    def check(method):
+        state = method.init(mask)
+        return jax.value_and_grad(lambda logits: method.loss(logits, mask, state).sum())(logits)
+
+    chex.assert_tree_all_finite(jax.jit(lambda: {n: check(methods.get(n)) for n in NAMES})())
+
+
+@pytest.mark.parametrize("name", ["proden", "rc", "lw-ce", "lw-sigmoid", "lw", "cavl"])
+def test_weights_stay_with_their_example(trained, name):
+    # The schedule has all but stopped, so the last weights are those of the final model.
+    logits = trained.logits(IMAGES)[NAMES.index(name)].astype(float)
+    expected = softmax(np.where(MASK, logits, -np.inf), 1)
+    if name.startswith("lw"):
+        expected += softmax(np.where(MASK, -np.inf, logits), 1)
+    if name == "cavl":
+        expected = np.eye(10)[np.where(MASK, logits * abs(1 - logits), -np.inf).argmax(1)]
+    np.testing.assert_allclose(
+        trained.method_state(NAMES.index(name)).examples, expected, atol=0.01
+    )
+
+
+def test_state_is_the_same_on_four_devices():
+    one, four = train(NAMES, one_device(), 2), train(STATEFUL, four_devices(), 2)
+    assert {"pop", "noise-aware", "proden"} < set(STATEFUL)
+    for run, name in enumerate(STATEFUL):
+        states = one.method_state(NAMES.index(name)), four.method_state(run)
+        chex.assert_trees_all_close(*states, atol=1e-4)
+
+
+def test_pop_removes_mostly_wrong_candidates(trained):
+    kept = trained.method_state(NAMES.index("pop")).examples.kept
+    assert (kept <= MASK).all() and kept.any(1).all() and kept.sum() < 0.6 * MASK.sum()
+    assert kept[np.arange(len(LABELS)), LABELS].mean() > 0.85
+
+
+def test_refusals():
+    with pytest.raises(InputError, match="Did you mean 'proden'"):
+        methods.get("prodem")
+    with pytest.raises(InputError, match="beta must lie"):
+        methods.get("lw-ce", beta=-1.0)
+    with pytest.raises(InputError, match="stateless"):
+        methods.get("pljax.losses:mae")

@@ -1,0 +1,73 @@
+import functools
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from pljax import InputError, models
+from pljax.models._convolution import _convolve, _plain, pool
+from pljax.models._layers import Dense
+
+RANDOM = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize(
+    ("name", "shape", "count"),
+    [
+        ("linear", (28, 28, 1), 7_850),
+        ("mlp", (28, 28, 1), 513_360),
+        ("densenet", (32, 32, 3), 71_686),
+        ("convnet", (32, 32, 3), 4_434_570),
+    ],
+)
+def test_parameter_counts(name, shape, count, dtype):
+    model, inputs = models.build(name, 10, dtype=dtype), jax.ShapeDtypeStruct((2, *shape), "f")
+    logits, variables = jax.eval_shape(model.init_with_output, jax.random.key(0), inputs)
+    leaves = jax.tree.leaves(variables["params"])
+    assert sum(leaf.size for leaf in leaves) == count and logits.shape == (2, 10)
+    assert {leaf.dtype for leaf in [*leaves, logits]} == {np.dtype("float32")}
+
+
+@pytest.mark.parametrize(
+    ("channels", "pad"), [((3, 5), 1), ((5, 3), 1), ((5, 3), 0), ((40, 33), 0)]
+)
+def test_the_convolutions_gradient_is_xlas(channels, pad):
+    inputs, kernel = (
+        RANDOM.random((2, 5, 6, channels[0]), "f"),
+        RANDOM.random((3, 3, *channels), "f"),
+    )
+
+    def gradients(convolve):
+        return jax.grad(lambda *both: jnp.sin(convolve(*both, pad)).sum(), (0, 1))(inputs, kernel)
+
+    for ours, theirs in zip(
+        *jax.jit(lambda: [*map(gradients, (_convolve, _plain))])(), strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+def test_pooling_is_flaxs():
+    images = RANDOM.random((2, 5, 6, 3), "f")
+    ours = jax.jit(functools.partial(pool, reduce=jnp.maximum))(images)
+    np.testing.assert_array_equal(ours, nn.max_pool(images, (2, 2), (2, 2)))
+
+
+def test_bfloat16_products_stay_close_in_both_passes():
+    inputs, params = RANDOM.random((8, 30), "f"), {"kernel": RANDOM.random((4, 30), "f")}
+
+    def gradient(dtype):
+        def loss(params):
+            return jnp.square(Dense(4, False, dtype).apply({"params": params}, inputs)).sum()
+
+        return jax.jit(jax.grad(loss))(params)["kernel"]
+
+    narrow, wide = gradient("bfloat16"), gradient("float32")
+    assert 0 < np.abs(narrow / wide - 1).max() < 0.01
+
+
+def test_image_models_refuse_tables():
+    with pytest.raises(InputError, match="Use mlp or linear"):
+        jax.eval_shape(models.ConvNet(3).init, jax.random.key(0), np.zeros((1, 8), "f"))

@@ -1,0 +1,71 @@
+"""Every example in the README and the docs runs."""
+
+import re
+import runpy
+import shlex
+import shutil
+
+import pytest
+
+from pljax.cli import main
+from pljax.cli._parser import grid_of, parse
+from pljax.runs.config import expand
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def run_command(line):
+    """Commands that need a download or a cluster are checked up to where they would start."""
+    words = shlex.split(line.replace("python experiments/run.py", "pljax run"), comments=True)
+    if words[:1] == ["python"]:
+        assert (ROOT / words[1]).is_file()
+    if "pljax" not in words:
+        return
+    words = words[words.index("pljax") + 1 :]
+    if words[0] == "run" and re.search("mnist|cifar", line):
+        assert len(expand(grid_of(parse(words)))) == 1
+    else:
+        too_long = words[0] == "sweep" and re.search("mnist|cifar|experiments/", line)
+        assert main([*words, "--dry-run"] if too_long else words) == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_examples(page, tmp_path, monkeypatch, capsys):
+    for folder in ("experiments", "docs/tutorial"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text("utf-8"), {}
+    for language, title, code in BLOCK.findall(text):
+        if title:
+            (tmp_path / title).write_text(code)
+        elif language == "python":
+            exec(code, names)
+        elif language == "sh":
+            for line in code.replace("\\\n", "").splitlines():
+                run_command(line)
+        elif language == "output":
+            # Figures may differ in their last digits on another machine; the words may not.
+            words = re.sub(r"[\d.\s]+", "", capsys.readouterr().out)
+            assert all(re.sub(r"[\d.\s]+", "", line) in words for line in code.splitlines())
+    for target in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+def test_tables_of_results_are_the_committed_ones():
+    filled = runpy.run_path(str(ROOT / "experiments" / "write_docs.py"))["filled"]
+    for page in PAGES:
+        assert filled(page.read_text("utf-8")) == page.read_text("utf-8"), "run write_docs.py"
+
+
+def test_tuning_takes_the_best_held_out_setting():
+    best_rates = runpy.run_path(str(ROOT / "experiments" / "tune.py"))["best_rates"]
+    runs = [
+        {
+            "config": {"loss": "mae", "lr": lr, "weight_decay": 0, "dataset": "kmnist"},
+            "result": {"status": "finished", "holdout_accuracy": held, "test_accuracy": 1 - held},
+        }
+        for lr, held in [(1, 0.5), (2, 0.9), (3, 0.7)]
+    ]
+    assert best_rates(runs)["mae"]["lr"] == 2
