@@ -1,6 +1,7 @@
 """The entry point: it turns a user's mistake into a line or two and status 2."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -56,6 +57,8 @@ def _run_among_many(arguments: list[str]) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command, and returns its exit status."""
     given = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console has β
     log, handler = logging.getLogger("pljax"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)

@@ -1,6 +1,7 @@
 """Columns as numbers, dates or categories, and their encoding as a model's inputs."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ MOST_LEVELS = 100
 _POINT = r"[+-]?(\d+|\d{1,3}(,\d{3})+)?(\.\d*)?([eE][+-]?\d+)?"
 _COMMA = r"[+-]?(\d+|\d{1,3}(\.\d{3})+)?(,\d*)?([eE][+-]?\d+)?"
 _ORNAMENTS = "[ \u00a0\u202f'’%$€£]"
+_UNIT = re.compile(r"[-+−]?[\d.,]*\d ?([^\W\d]{2,5}|°\w?|(?<= )[^\W\d])")
 _ISO_DATE = r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?"
 _YES_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NUMERIC_SHARE = 0.5
@@ -26,6 +28,12 @@ Encoding = list[dict[str, Any]]  # one entry per column; it is stored with a mod
 
 def is_missing(text: pd.Series) -> np.ndarray:
     return text.str.lower().isin(MISSING).to_numpy(bool)
+
+
+def _without_unit(text: pd.Series, missing: np.ndarray) -> pd.Series:
+    """Drops the first cell's unit, as in ``12 kg``. Cells in another unit stay as text."""
+    unit = _UNIT.fullmatch(text.iloc[int(missing.argmin())])
+    return text.str.removesuffix(unit[1]) if unit else text
 
 
 def _as_numbers(sheet: Sheet, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -40,6 +48,9 @@ def _as_numbers(sheet: Sheet, name: str) -> tuple[np.ndarray, np.ndarray]:
             pass
     text = sheet.text(name)
     missing = is_missing(text)
+    if text.str.contains("[０-９]").any():
+        text = text.str.normalize("NFKC")
+    text = _without_unit(text, missing)
     text = text.str.replace(_ORNAMENTS, "", regex=True).str.replace("−", "-").str.lower()
     text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).replace(_YES_NO)
     digits = text.str.contains(r"^[^e]*\d").to_numpy(bool)
@@ -68,7 +79,8 @@ def _as_dates(sheet: Sheet, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 def _as_levels(sheet: Sheet, name: str) -> pd.Series:
     text = sheet.text(name)
-    return text.map({each: tidy(each).casefold() for each in text.unique()}).astype(object)
+    levels = {each: unicodedata.normalize("NFKC", tidy(each)).casefold() for each in text.unique()}
+    return text.map(levels).astype(object)
 
 
 _PARSERS = {"number": _as_numbers, "date": _as_dates}

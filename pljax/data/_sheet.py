@@ -18,6 +18,7 @@ from pljax.errors import InputError, listing, unknown_name
 Row = tuple[int, Sequence[str]]  # the number that the user's editor shows, and the cells
 
 _HEADER_WITHIN = 50
+_TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 _CELLS_PER_CHUNK = 200_000
 _FRACTION = re.compile(r"\s*[+-]?\d*[.,]\d+([eE][+-]?\d+)?\s*")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
@@ -106,7 +107,7 @@ def _names(path: Path, header: Row) -> list[str]:
 
 def _body(path: Path, header: Row, rows: Iterable[Row], notes: list[str]) -> Iterator[Row]:
     width, skipped, short = len(header[1]), [], []
-    remarks: list[Row] = []  # rows with one cell are data only if more data follows
+    remarks: list[Row] = []  # totals, and rows with one cell, are data only if more data follows
     for line, cells in rows:
         if len(cells) > width and _filled(cells[width:]):
             raise InputError(
@@ -119,14 +120,15 @@ def _body(path: Path, header: Row, rows: Iterable[Row], notes: list[str]) -> Ite
         if len(cells) != width:
             short += [line] * (len(cells) < width)
             cells = [*cells, *[""] * width][:width]
-        if width > 2 and cells[0].strip() and not any(cells[1:]):
+        alone = width > 2 and cells[0].strip() and not any(cells[1:])
+        if alone or (cells[0].strip(" :").lower() in _TOTALS and not all(cells)):
             remarks.append((line, cells))
             continue
         yield from remarks
         remarks = []
         yield line, cells
     if skipped := sorted(skipped + [line for line, _ in remarks]):
-        notes.append(f"Skipped remarks or repeated headers in rows {listing(skipped)}.")
+        notes.append(f"Skipped remarks, totals or repeated headers in rows {listing(skipped)}.")
     if short:
         notes.append(f"Rows {listing(short)} end early. Their last cells count as empty.")
 

@@ -87,6 +87,9 @@ VARIANTS = {
     "comma cells": text(rows(", ".join)),
     "python lists": text(rows(repr)),
     "numpy lists": text(rows(lambda names: str(np.array(names)))),
+    "units": text(rows(sizes=[size and f"{size} kg" for size in SIZES])),
+    "totals": CLEAN + "Total,1246.375,,,\n",
+    "full-width": CLEAN.replace("2.5", "２．５").replace("field", "ｆｉｅｌｄ", 1),
     "another name": CLEAN.replace("candidates", "who"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
 }
