@@ -179,8 +179,8 @@ def train_step(
         updates, moments = optimiser(rate, decay).update(gradient, moments, params)
         return optax.apply_updates(params, updates), moments
 
-    params, moments = over_runs(
-        descend,
+    # Not `over_runs`: around its reshapes XLA would copy every array, not update it in place.
+    params, moments = jax.vmap(descend)(
         settings.learning_rate,
         settings.weight_decay,
         total(gradients, program.axis),
