@@ -1,6 +1,7 @@
 """``pljax predict``."""
 
 import argparse
+import csv
 import sys
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,12 @@ def _check_out(out: Path, source: Path) -> None:
         raise InputError(f"Cannot write {out}. Name a file in a folder that exists.")
     if out.exists():
         with out.open("rb") as file:
-            header = file.readline(2**20).decode("utf-8-sig", "replace").strip().split(",")
+            line = file.readline(2**17).decode("utf-8-sig", "replace")
+        header = next(csv.reader(line.splitlines()), [])
         ours = tuple(header[:3]) == _HEADER and all(
-            name == "set" or name.startswith(("p_", '"p_')) for name in header[3:4]
+            name == "set" or name.startswith("p_") for name in header[3:]
         )
-        if out.samefile(source) or (header != [""] and not ours):
+        if out.samefile(source) or (line and not ours):
             raise InputError(f"--out {out} holds something else. Choose another name.")
 
 

@@ -56,6 +56,7 @@ def _summary(config: dict[str, Any], result: dict[str, Any]) -> list[tuple[str, 
         "test_accuracy": "test accuracy",
         "test_accuracy_last_10": "  mean of the last 10 epochs",
         "selected_test_accuracy": f"  at the chosen epoch, {result.get('selected_epoch')}",
+        "test_covering": "test covering rate",
         "train_accuracy": "train accuracy",
         "noise_rate": "estimated noise rate",
         "holdout_covering": "held-out covering rate",
@@ -91,6 +92,7 @@ def command(arguments: argparse.Namespace) -> None:
         raise InputError(
             f"Training diverged in epoch {result['diverged_epoch']}: its numbers are no longer "
             f"finite. Lower --lr from {config.lr:g}, or --weight-decay if you have raised it."
+            + (" Then use a new --out." if arguments.out else "")
         )
     if arguments.json:
         figure = published.figure_for(settings) if result["official_data"] else None

@@ -53,6 +53,8 @@ def _outcome(result: dict[str, Any], selected: bool) -> str:
     if result["status"] == "diverged":
         return f"diverged in epoch {result['diverged_epoch']}: lower --lr"
     accuracy = "unknown" if result["test_accuracy"] is None else f"{result['test_accuracy']:.2%}"
+    if "test_covering" in result:
+        accuracy += f"  (covering rate {result['test_covering']:.2%})"
     return accuracy + (f"  chosen, at epoch {result['selected_epoch']}" if selected else "")
 
 

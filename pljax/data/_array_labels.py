@@ -34,6 +34,17 @@ def find_candidates(file: Variables, labels: list[str], rows: int) -> str | None
     return found
 
 
+def _sorted_names(file: Variables, name: str, text: np.ndarray, mask: np.ndarray) -> list[str]:
+    """Text labels name a bare mask's columns in sorted order, if the sets bear that out."""
+    names, labels = np.unique(text, return_inverse=True)
+    if len(names) != mask.shape[1] or mask[np.arange(len(mask)), labels].mean() <= mask.mean():
+        raise InputError(
+            f"{name} in {file.path} holds names that the candidates' columns do not have. Add an "
+            "array class_names, in the order of those columns."
+        )
+    return names.tolist()
+
+
 def indices(
     file: Variables, name: str, rows: int, candidates: np.ndarray | None, classes: list[str]
 ) -> np.ndarray:
@@ -55,6 +66,8 @@ def indices(
         known = values == values  # NaN is unknown
         text = [f"{v:g}" if isinstance(v, float) else str(v).strip() for v in values.tolist()]
         names = np.array(text)[known][np.argsort(values[known], kind="stable")].tolist()
+        if candidates is not None and candidates.any() and set(names).isdisjoint(classes):
+            classes[:] = _sorted_names(file, name, np.array(text), candidates)
         classes += [each for each in dict.fromkeys(names) if each not in set(classes)]
         check_mask_size(rows, len(classes))
         place = {each: index for index, each in enumerate(classes)}

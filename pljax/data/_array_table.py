@@ -38,6 +38,17 @@ def _training_rows(file: Variables, roles: Roles) -> tuple[str, int, list[str]]:
     return main, rows, [name for name in labels if file.by_rows(name, rows) is not None]
 
 
+def _class_names(file: Variables, k: int) -> str | None:
+    fitting = [
+        name
+        for name, array in file.arrays.items()
+        if says(name, "names")
+        and not says(name, "features")
+        and array.size == len(set(array.flat)) == k
+    ]
+    return max(fitting, key=lambda name: says(name, "labels"), default=None)
+
+
 def table_of(file: Variables, roles: Roles) -> Table:
     if len(roles.candidates or ()) > 1 or len(roles.features or ()) > 1:
         raise InputError(f"For {file.path}, --candidates and --features take one variable each.")
@@ -49,14 +60,13 @@ def table_of(file: Variables, roles: Roles) -> Table:
         if roles.candidates
         else find_candidates(file, labels, rows)
     )
-    mask, classes = None, list[str]()
+    mask, classes, naming = None, list[str](), None
     if sets_name and file.is_mask(sets_name):
         mask = file.mask(sets_name, rows)
         check_mask_size(*mask.shape)
         classes = [str(j + file.base) for j in range(mask.shape[1])]
-        for name, array in file.arrays.items():
-            if says(name, "names") and array.size == len(set(array.flat)) == len(classes):
-                classes = [str(each).strip() for each in array.flat]
+        if naming := _class_names(file, len(classes)):
+            classes = [str(each).strip() for each in file.arrays[naming].flat]
     elif sets_name:
         mask = indices(file, sets_name, rows, None, classes)[:, None] == np.arange(len(classes))
     truth_name = truth_name or find_truth(
@@ -106,7 +116,8 @@ def table_of(file: Variables, roles: Roles) -> Table:
     if gaps := int(np.isnan(inputs).sum()):
         notes.append(f"{gaps} values are missing. They get their column's mean.")
     used = {role: [name for name in names if name] for role, names in sources.items()}
-    if spare := [name for name in file.arrays if not any(name in names for names in used.values())]:
+    taken = {naming, *(name for names in used.values() for name in names)}
+    if spare := [name for name in file.arrays if name not in taken]:
         notes.append(f"Not used: {listing(spare, 12)}.")
     return Table(
         file.path,

@@ -20,6 +20,8 @@ TICKS |= {"-1.0": False, "false": False, "no": False, "n": False}
 
 _BRACKETS = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*,.*)\)", re.DOTALL)
 _ITEM = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,;|]+))""")
+_WHOLE = r"-?(0|[1-9]\d*)"
+_OTHER_JOINS = re.compile(r"\s*[/+&]\s*|\s+or\s+|\s+")
 _CURLY_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -43,7 +45,8 @@ def split_cells(cells: Iterable[str]) -> dict[str, list[str]]:
     """Each distinct cell's names.
 
     A cell is cut at the strongest separator that it has. So a name may hold a weaker one, as in
-    ``Doe, Jane|Roe, Ann``, and is then also kept whole where it stands alone.
+    ``Doe, Jane|Roe, Ann``, and is then also kept whole where it stands alone, unless its parts are
+    all names too.
     """
     names: dict[str, list[str]] = {}
     pending, whole = [], set[str]()
@@ -62,7 +65,25 @@ def split_cells(cells: Iterable[str]) -> dict[str, list[str]]:
         names |= cut
         whole.update(tidy(item) for items in cut.values() for item in items)
     names |= {cell: [cell] for cell in pending if cell not in names}
-    return {cell: [name for name in map(tidy, items) if name] for cell, items in names.items()}
+    names = {cell: [name for name in map(tidy, items) if name] for cell, items in names.items()}
+    known = {name for items in names.values() for name in items}
+    for cell in pending:
+        names[cell] = [part for name in names[cell] for part in _parts(name, SEPARATOR, known)]
+    return names
+
+
+def _parts(name: str, separator: re.Pattern[str], known: set[str]) -> list[str]:
+    """The known names of which `name` consists, or else itself."""
+    parts = [part.strip() for part in separator.split(name)]
+    return parts if known.issuperset(parts) else [name]
+
+
+def _without_point_zero(texts: list[pd.Series]) -> list[pd.Series]:
+    """pandas saves whole numbers as ``1.0`` in a column with gaps, and as ``1`` in the others."""
+    floats = [text.str.fullmatch(rf"({_WHOLE}\.0)?").all() for text in texts]
+    if all(floats):
+        return texts
+    return [t.str.removesuffix(".0") if cut else t for t, cut in zip(texts, floats, strict=True)]
 
 
 def in_order(names: Iterable[str]) -> list[str]:
@@ -91,7 +112,7 @@ def _spellings(sets: dict[str, list[str]], counts: dict[str, int]) -> dict[str, 
 
 def from_names(sheet: Sheet, columns: Sequence[str]) -> tuple[np.ndarray, list[str]]:
     """The union of the names in one column, or in one column per annotator."""
-    texts = [sheet.text(name) for name in columns]
+    texts = _without_point_zero([sheet.text(name) for name in columns])
     counts = pd.concat(texts).value_counts().to_dict()
     sets = split_cells(counts)
     spelling = _spellings(sets, counts)
@@ -101,7 +122,11 @@ def from_names(sheet: Sheet, columns: Sequence[str]) -> tuple[np.ndarray, list[s
     if odd := [name for name in classes if name.casefold() in MISSING]:
         sheet.notes.append(f"{odd[0]!r} is taken as a class. For no candidate, leave a cell empty.")
     check_mask_size(len(sheet.lines), len(classes))
-    place = {name: index for index, name in enumerate(classes)}
+    place, known = {name: index for index, name in enumerate(classes)}, set(classes)
+    if joined := [repr(name) for name in classes if _parts(name, _OTHER_JOINS, known)[1:]]:
+        sheet.notes.append(
+            f"Each of {listing(joined)} is taken as one class. For a set, join the names with |."
+        )
     mask = np.zeros((len(sheet.lines), len(classes)), bool)
     for text in texts:
         codes, cells = pd.factorize(text)
@@ -129,6 +154,9 @@ def true_labels(sheet: Sheet, column: str, classes: list[str]) -> tuple[np.ndarr
     text, classes = sheet.text(column), list(classes)
     place = {name.casefold(): index for index, name in enumerate(classes)}
     exact = {name: index for index, name in enumerate(classes)}
+    for name, index in exact.items():
+        if re.fullmatch(rf"{_WHOLE}(\.0)?", name):
+            place.setdefault(name[:-2] if "." in name else f"{name}.0", index)
     labels = {}
     for cell in in_order(text.unique()):
         name = tidy(cell)

@@ -8,7 +8,15 @@ import pandas as pd
 
 from pljax.data import _class_names
 from pljax.data._class_names import SEPARATOR, TICKS, split_cells
-from pljax.data._features import MOST_LEVELS, describe, looks_like_dates, typed_column
+from pljax.data._features import (
+    MISSING,
+    MOST_LEVELS,
+    decimal_mark,
+    describe,
+    looks_like_dates,
+    typed_column,
+    unit_of,
+)
 from pljax.data._sheet import Sheet, simplified
 from pljax.data._table import Roles, Table
 from pljax.errors import InputError, listing
@@ -39,7 +47,8 @@ def _sample(sheet: Sheet, name: str) -> pd.Series:
 
 def _is_ticks(sheet: Sheet, name: str) -> bool:
     """Nearly all cells: a slip should be named later, not change what the column is."""
-    return bool(_sample(sheet, name).str.lower().isin(list(TICKS)).mean() >= 0.95)
+    slips = MISSING if _CLASS_PREFIX.match(name) else ()
+    return bool(_sample(sheet, name).str.lower().isin([*TICKS, *slips]).mean() >= 0.95)
 
 
 def _holds_sets(sheet: Sheet, name: str, *, numbered: bool) -> bool:
@@ -99,12 +108,15 @@ def _agreeing(sheet: Sheet, names: list[str]) -> list[str]:
     """The columns that share most of their few values with another, as annotators do."""
     values = {name: set(_sample(sheet, name).str.lower()) - {""} for name in names[:200]}
     few = {name: each for name, each in values.items() if 1 < len(each) <= len(sheet.lines) / 2}
-    return [
+    agreeing = [
         name
         for name, own in few.items()
         if not _is_ticks(sheet, name)
         and any(other != name and 2 * len(own & each) > len(own) for other, each in few.items())
     ]
+    # One annotator may have given the same name every time.
+    used = {value for name in agreeing for value in values[name]}
+    return [n for n, own in values.items() if n in agreeing or (len(own) == 1 and own <= used)]
 
 
 def _without_prefix(columns: list[str]) -> list[str]:
@@ -144,7 +156,8 @@ def _unfit(sheet: Sheet, name: str, kind: str, values: pd.Series, classes: list[
             return "it is empty"
         whole = kind == "number" and rows >= 20 and distinct == rows and (values % 1 == 0).all()
         return "it counts the rows" if whole and np.ptp(values) == rows - 1 else None
-    if set(values.unique()) - {""} <= {each.casefold() for each in classes} and distinct > 1:
+    named = values.isin([each.casefold() for each in classes])
+    if distinct > 1 and named.sum() > 0.9 * (named | ~values.isin(MISSING)).sum():
         return "it holds class names. If they are the true labels, pass it as --truth"
     if looks_like_dates(values):
         return "its dates could have the day or the month first. Write them as 2024-03-31"
@@ -158,6 +171,7 @@ def _features(
 ) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
     """With `classes`, columns that are unfit are left out. Also returns those that could be ids."""
     columns, kinds, unique = {}, {}, []
+    sheet.decimal_mark = decimal_mark(sheet, names) if names else ""
     for name in names:
         kind, values = typed_column(sheet, name)
         if classes is not None and (reason := _unfit(sheet, name, kind, values, classes)):
@@ -220,8 +234,16 @@ def table_of(sheet: Sheet, roles: Roles) -> Table:
         )
     labels = np.full(len(sheet.lines), -1)
     if truth:
-        labels, classes = _class_names.true_labels(sheet, truth[0], classes)
-        mask = np.pad(mask, ((0, 0), (0, len(classes) - mask.shape[1])))
+        found, extended = _class_names.true_labels(sheet, truth[0], classes)
+        if classes and (found >= 0).any() and (found[found >= 0] >= len(classes)).all():
+            problem = f"{truth[0]!r} has none of the candidates' classes ({listing(classes)})."
+            if roles.truth:
+                raise InputError(f"{problem} Write both alike, or drop --truth.")
+            sheet.notes.append(problem)
+            truth = []
+        else:
+            labels, classes = found, extended
+            mask = np.pad(mask, ((0, 0), (0, len(classes) - mask.shape[1])))
     rest = [name for name in free if name not in candidates + truth_like]
     frame, kinds, unique = _features(sheet, features or rest, None if features else classes)
     identity = identity or (id_like + unique)[:1]
@@ -229,6 +251,18 @@ def table_of(sheet: Sheet, roles: Roles) -> Table:
         sheet.notes.append(f"Not used, since they look like ids or labels: {listing(spare)}.")
     sources = {"features": list(kinds), "candidates": candidates, "truth": truth, "id": identity}
     ids, is_test = ids_of(sheet, next(iter(identity), None)), np.zeros(len(labels), bool)
+    units = {name: unit_of(sheet, name) for name, kind in kinds.items() if kind == "number"}
+    notation = {"decimal_mark": sheet.decimal_mark, "units": {n: u for n, u in units.items() if u}}
     return Table(
-        sheet.path, frame, kinds, mask, labels, classes, is_test, ids, sources, sheet.notes
+        sheet.path,
+        frame,
+        kinds,
+        mask,
+        labels,
+        classes,
+        is_test,
+        ids,
+        sources,
+        sheet.notes,
+        notation,
     )

@@ -15,13 +15,14 @@ from pljax.errors import InputError, listing
 MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "-", "--", "—", "–", ".", "#n/a", "<na>")
 MOST_LEVELS = 100
 
-_POINT = r"[+-]?(\d+|\d{1,3}(,\d{3})+)?(\.\d*)?([eE][+-]?\d+)?"
-_COMMA = r"[+-]?(\d+|\d{1,3}(\.\d{3})+)?(,\d*)?([eE][+-]?\d+)?"
+_POINT = r"[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)?(\.\d*)?([eE][+-]?\d+)?"
+_COMMA = r"[+-]?(\d+|[1-9]\d{0,2}(\.\d{3})+)?(,\d*)?([eE][+-]?\d+)?"
 _ORNAMENTS = "[ \u00a0\u202f'’%$€£]"
 _UNIT = re.compile(r"[-+−]?[\d.,]*\d ?([^\W\d]{2,5}|°\w?|(?<= )[^\W\d])")
 _ISO_DATE = r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?"
 _YES_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NUMERIC_SHARE = 0.5
+_SAMPLE = 500
 
 Encoding = list[dict[str, Any]]  # one entry per column; it is stored with a model
 
@@ -30,10 +31,21 @@ def is_missing(text: pd.Series) -> np.ndarray:
     return text.str.lower().isin(MISSING).to_numpy(bool)
 
 
-def _without_unit(text: pd.Series, missing: np.ndarray) -> pd.Series:
-    """Drops the first cell's unit, as in ``12 kg``. Cells in another unit stay as text."""
-    unit = _UNIT.fullmatch(text.iloc[int(missing.argmin())])
-    return text.str.removesuffix(unit[1]) if unit else text
+def unit_of(sheet: Sheet, name: str) -> str:
+    """That of the first filled cell, as in ``12 kg``. Cells in another unit are not numbers."""
+    cells = (unicodedata.normalize("NFKC", str(cell)).strip() for cell in sheet.columns[name])
+    unit = _UNIT.fullmatch(next((cell for cell in cells if cell.lower() not in MISSING), ""))
+    return unit[1] if unit else ""
+
+
+def decimal_mark(sheet: Sheet, names: list[str]) -> str:
+    """The mark that these columns use wherever only one reading is possible, if they agree."""
+    cells = pd.concat([sheet.columns[name].iloc[:_SAMPLE].astype("string") for name in names])
+    cells = cells.dropna().str.strip()
+    cells = cells[cells.str.contains(r"\d")]
+    point, comma = cells.str.fullmatch(_POINT), cells.str.fullmatch(_COMMA)
+    marks = "." * bool((point & ~comma).any()) + "," * bool((comma & ~point).any())
+    return marks if len(marks) == 1 else ""
 
 
 def _as_numbers(sheet: Sheet, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -41,24 +53,29 @@ def _as_numbers(sheet: Sheet, name: str) -> tuple[np.ndarray, np.ndarray]:
     column = sheet.columns[name]
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(np.float64), np.zeros(len(column), bool)
-    if not sheet.decimal_comma:
+    if not sheet.decimal_comma and sheet.decimal_mark != ",":
         try:
             return pa.array(column).cast(pa.float64()).to_numpy(False), np.zeros(len(column), bool)
         except pa.ArrowInvalid:
             pass
     text = sheet.text(name)
     missing = is_missing(text)
-    if text.str.contains("[０-９]").any():
+    unit = unit_of(sheet, name)
+    if unit or text.str.contains("[０-９]").any():
         text = text.str.normalize("NFKC")
-    text = _without_unit(text, missing)
+    if unit:
+        text = text.str.removesuffix(unit)
     text = text.str.replace(_ORNAMENTS, "", regex=True).str.replace("−", "-").str.lower()
     text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).replace(_YES_NO)
     digits = text.str.contains(r"^[^e]*\d").to_numpy(bool)
     point, comma = (text.str.fullmatch(form).to_numpy(bool) & digits for form in (_POINT, _COMMA))
-    # 1,234 fits both. The column's other cells decide, or else the file's separator does.
-    by_comma = comma.sum() > point.sum() or (comma.sum() == point.sum() and sheet.decimal_comma)
-    if by_comma and not text.str.contains(",").any():
-        by_comma = bool(text.str.contains(r"\..*\.").any())
+    # 1,234 fits both. The column's other cells decide, then other columns, then the separator.
+    if comma.sum() != point.sum():
+        by_comma = comma.sum() > point.sum()
+    elif sheet.decimal_mark:
+        by_comma = sheet.decimal_mark == ","
+    else:
+        by_comma = sheet.decimal_comma and text.str.contains(",").any()
     valid = comma if by_comma else point
     plain = (
         text.str.replace(".", "").str.replace(",", ".") if by_comma else text.str.replace(",", "")
@@ -107,16 +124,22 @@ def typed_column(sheet: Sheet, name: str) -> tuple[str, pd.Series]:
     return "category", _as_levels(sheet, name)
 
 
-def frame_for(sheet: Sheet, encoding: Encoding) -> pd.DataFrame:
+def frame_for(sheet: Sheet, encoding: Encoding, notation: dict[str, Any]) -> pd.DataFrame:
     """A new file's columns, matched by name and read as they were in training."""
     if absent := [each["name"] for each in encoding if sheet.find(each["name"]) is None]:
         raise InputError(
             f"{sheet.path} lacks the column {listing(map(repr, absent))}, which the model was "
             "trained on. Add it; its cells may be empty."
         )
-    columns = {}
-    for each in encoding:
-        name, kind = sheet.require(each["name"]), each["kind"]
+    names, columns = [sheet.require(each["name"]) for each in encoding], {}
+    sheet.decimal_mark = decimal_mark(sheet, names) or notation.get("decimal_mark", "")
+    for name, each in zip(names, encoding, strict=True):
+        kind, trained = each["kind"], notation.get("units", {}).get(each["name"])
+        if trained and (unit := unit_of(sheet, name)) not in ("", trained):
+            raise InputError(
+                f"{sheet.path}, column {name!r} is in {unit}, but the model was trained on "
+                f"{trained}. Convert it."
+            )
         columns[each["name"]] = (
             _as_levels(sheet, name)
             if kind == "category"

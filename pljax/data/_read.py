@@ -1,5 +1,6 @@
 """Any file of a user's, by its kind."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from pljax.data._limits import MAX_BYTES
 from pljax.data._sheet import Sheet
 from pljax.data._table import Roles, Table
 from pljax.data._variables import Variables
-from pljax.errors import InputError, nearest
+from pljax.errors import InputError, InputWarning, nearest
 
 _PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 
@@ -66,4 +67,6 @@ def read_new(path: Path, reading: dict[str, Any], **named: Any) -> tuple[np.ndar
         inputs = _array_table.rows_to_predict(source, tuple(reading["shape"]), name)
         return inputs, [str(row + 1) for row in range(len(inputs))]
     ids = _columns.ids_of(source, source.find(reading["id"] or "id"))
-    return encode(frame_for(source, encoding), encoding), ids
+    for note in source.notes:
+        warnings.warn(f"{path}: {note}", InputWarning, stacklevel=1)
+    return encode(frame_for(source, encoding, reading.get("notation", {})), encoding), ids

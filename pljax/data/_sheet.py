@@ -21,6 +21,8 @@ _HEADER_WITHIN = 50
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 _CELLS_PER_CHUNK = 200_000
 _FRACTION = re.compile(r"\s*[+-]?\d*[.,]\d+([eE][+-]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d([eE][+-]?\d+)?\s*")
+_HEADER_WORD = re.compile(r"id|index|sample|name|candidates?|labels?|class|truth")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
 
 
@@ -35,13 +37,17 @@ def simplified(name: str) -> str:
 
 @dataclasses.dataclass
 class Sheet:
-    """Columns are text or, from a typed file, numbers. `lines` number the rows as in the file."""
+    """Columns are text or, from a typed file, numbers. `lines` number the rows as in the file.
+
+    `decimal_comma` is a guess from the separator. `decimal_mark` is known from cells, or empty.
+    """
 
     path: Path
     columns: dict[str, pd.Series]
     lines: np.ndarray
     notes: list[str]
     decimal_comma: bool = False
+    decimal_mark: str = ""
 
     def find(self, name: str) -> str | None:
         if name in self.columns:
@@ -72,6 +78,16 @@ def _filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
+def _looks_like_data(cells: Sequence[str], sample: list[Row]) -> bool:
+    recurs = (
+        cell.strip() and cell == theirs
+        for _, other in sample
+        if other != cells
+        for cell, theirs in zip(cells, other, strict=False)
+    )
+    return any(map(_NUMBER.fullmatch, cells)) or any(recurs)
+
+
 def _header_index(path: Path, sample: list[Row]) -> int:
     """The fullest row above the first that holds measurements."""
     usual = statistics.median(_filled(cells) for _, cells in sample)
@@ -81,17 +97,23 @@ def _header_index(path: Path, sample: list[Row]) -> int:
             (cells for _, cells in sample),
         )
     )
-    # Classes may be named 1.0 and 2.0, but then no other name in the row is a fraction.
+    # Classes may be named 1.0 and 2.0, and the columns of a spectrum 400.5 and 401.5.
     if len(above) < len(sample) and not any(2 * _filled(cells) > usual for cells in above):
         cells = sample[len(above)][1]
-        if not cells[0].strip() or any(character.isalpha() for character in cells[0]):
+        if any(_HEADER_WORD.fullmatch(simplified(cell)) for cell in cells):
+            above.append(cells)
+        elif not cells[0].strip() or any(character.isalpha() for character in cells[0]):
             fractions = [cell.strip() for cell in cells if _FRACTION.fullmatch(cell)]
             above += [cells] * all(cell.endswith((".0", ",0")) for cell in fractions)
     # A saved index has no name.
     counts = [_filled(cells) + (not cells[0].strip()) for cells in above]
     if not counts or 2 * max(counts) <= usual:
         raise InputError(f"{path} has no header. Add a first row that names the columns.")
-    return counts.index(max(counts))
+    fullest = counts.index(max(counts))
+    if not _looks_like_data(above[fullest], sample):
+        return fullest
+    # A remark in an unnamed column makes a row of data fuller than the header.
+    return next((index for index, count in enumerate(counts) if count >= usual), fullest)
 
 
 def _names(path: Path, header: Row) -> list[str]:
@@ -107,7 +129,7 @@ def _names(path: Path, header: Row) -> list[str]:
 
 def _body(path: Path, header: Row, rows: Iterable[Row], notes: list[str]) -> Iterator[Row]:
     width, skipped, short = len(header[1]), [], []
-    remarks: list[Row] = []  # totals, and rows with one cell, are data only if more data follows
+    remarks: list[Row] = []  # totals, and rows with one word, are data only if more data follows
     for line, cells in rows:
         if len(cells) > width and _filled(cells[width:]):
             raise InputError(
@@ -120,7 +142,7 @@ def _body(path: Path, header: Row, rows: Iterable[Row], notes: list[str]) -> Ite
         if len(cells) != width:
             short += [line] * (len(cells) < width)
             cells = [*cells, *[""] * width][:width]
-        alone = width > 2 and cells[0].strip() and not any(cells[1:])
+        alone = width > 2 and not any(cells[1:]) and not _NUMBER.fullmatch(cells[0])
         if alone or (cells[0].strip(" :").lower() in _TOTALS and not all(cells)):
             remarks.append((line, cells))
             continue

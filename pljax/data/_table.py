@@ -34,6 +34,7 @@ class Table:
     ids: text, from the id column or else counted from 1.
     sources: for each role, the columns or variables that fill it.
     notes: what the user should know about the reading.
+    notation: the decimal mark and the columns' units, which later files are held to.
     """
 
     path: Path
@@ -46,6 +47,7 @@ class Table:
     ids: list[str]
     sources: dict[str, list[str]]
     notes: list[str]
+    notation: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
     def labelled(self) -> np.ndarray:

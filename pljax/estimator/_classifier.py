@@ -146,10 +146,11 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
         return log_softmax(self._logits(X), 1)
 
     def predict_sets(self, X: Any, *, coverage: float = 0.9, tight: bool = False) -> np.ndarray:
-        """Bool ``[rows, k]``: sets that hold the true label at least this often.
+        """Bool ``[rows, k]``: sets that hold the true label about this often, or more.
 
-        See `pljax.metrics.conformal_threshold`. With `tight`, held-out rows count by their
-        posterior: the sets are smaller, and their coverage rests on the model.
+        See `pljax.metrics.conformal_threshold`. Its guarantee holds for a network; the kernel
+        learner's left-out scores only approximate held-out ones. With `tight`, held-out rows count
+        by their posterior: the sets are smaller, and their coverage rests on the model.
         """
         logits = self._logits(X)
         held_out, candidates, posterior = self._calibration

@@ -1,5 +1,7 @@
 """The forms in which users give candidates, as one mask."""
 
+import re
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from pljax.data._limits import check_mask_size
-from pljax.errors import InputError, listing
+from pljax.errors import InputError, InputWarning, listing
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -67,6 +69,10 @@ def _from_labels(y: Any) -> Targets:
     check_classification_targets(check_array(labels, ensure_2d=False, dtype=None, input_name="y"))
     classes, indices = np.unique(labels, return_inverse=True)
     check_mask_size(len(labels), len(classes))
+    names = {name for name in classes.tolist() if isinstance(name, str)}
+    if joined := sorted(n for n in names if "|" in n or {*re.split(r"[;,] ?", n)} <= names - {n}):
+        message = f"{joined[0]!r} is taken as one class. Give a set as a list of names."
+        warnings.warn(message, InputWarning, stacklevel=4)
     return Targets(indices[:, None] == np.arange(len(classes)), classes, True)
 
 

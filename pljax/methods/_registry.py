@@ -57,6 +57,8 @@ def names() -> tuple[str, ...]:
 @functools.cache
 def _module(source: str) -> ModuleType:
     if not source.endswith(".py"):
+        if not all(part.isidentifier() for part in source.split(".")):
+            raise InputError(f"{source!r} is not a module's name. Name a method as FILE.py:NAME.")
         try:
             return importlib.import_module(source)
         except ModuleNotFoundError as error:
@@ -71,13 +73,24 @@ def _module(source: str) -> ModuleType:
     return module
 
 
+def _module_of(name: str) -> ModuleType:
+    source = name.rpartition(":")[0]
+    return _module(str(Path(source).resolve()) if source.endswith(".py") else source)
+
+
+def source_file(name: str) -> Path | None:
+    """Where a user's own method is written."""
+    file = None if name in _FACTORIES else getattr(_module_of(name), "__file__", None)
+    return Path(file) if file else None
+
+
 def _factory(name: str) -> Factory:
     if name in _FACTORIES:
         return _FACTORIES[name]
     source, _, attribute = name.rpartition(":")
     if not source:
         raise unknown_name("loss", name, _FACTORIES)
-    module = _module(str(Path(source).resolve()) if source.endswith(".py") else source)
+    module = _module_of(name)
     found = getattr(module, attribute, None)
     if isinstance(found, Method):
         return lambda: found

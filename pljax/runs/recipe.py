@@ -40,6 +40,8 @@ def _grid(entries: Any) -> Grid:
         values = given if isinstance(given, list) else [given]
         if not values:
             raise InputError(f"{key} is an empty list. Give it a value, or leave it out.")
+        if name == "widths" and all(isinstance(value, int) for value in values):
+            values = [",".join(map(str, values))]  # one network, not one per number
         grid[name] = [SETTINGS[name].parse(key, value) for value in values]
     return grid
 

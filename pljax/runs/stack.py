@@ -11,6 +11,7 @@ import numpy as np
 from pljax import metrics, noise, theory
 from pljax.data._dataset import RowView, scaling_of
 from pljax.runs.config import RunConfig
+from pljax.runs.process_names import GIVEN
 from pljax.runs.workload import Workload, held_out, model_of
 from pljax.theory._matrices import TOLERANCE, is_uniform
 from pljax.training import Checkpoints, Run, Trainer
@@ -81,6 +82,9 @@ class Stack:
             self._record_accuracy("test_accuracy", trainer.predict(test.inputs), test.labels)
         if not due:
             return
+        if config.process == GIVEN and test.candidates is not None and test.candidates.any():
+            rates = [metrics.covering_rate(x, test.candidates) for x in trainer.logits(test.inputs)]
+            trainer.record("test_covering", np.array(rates))
         predicted = trainer.predict(self._inputs)
         trainer._mark_diverged(predicted.min(1) < 0)
         self._record_accuracy("train_accuracy", predicted, self._labels)

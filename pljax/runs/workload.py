@@ -15,6 +15,7 @@ from pljax import data, methods, metrics, models, processes
 from pljax._files import digest
 from pljax.data._dataset import scaling_of
 from pljax.errors import InputError
+from pljax.methods._registry import source_file
 from pljax.runs import process_names
 from pljax.runs.config import RunConfig, is_file
 from pljax.training import Run, Trainer
@@ -71,6 +72,8 @@ class Workload:
                 mask = np.eye(process.num_classes)
                 metrics.unbiased_accuracy(mask, mask, process)
         for config in {(each.dataset, each.process, each.loss): each for each in configs}.values():
+            if source := source_file(config.loss):
+                found[config.loss] = digest(source)
             simulated = config.process != process_names.GIVEN
             if not simulated:
                 self._table(config.dataset).require_candidates()

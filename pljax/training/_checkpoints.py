@@ -24,6 +24,7 @@ from pljax.training._trainer import Trainer
 
 FORMAT = 1
 _HISTORY = "history/"
+_OURS = re.compile(r"epoch-\d+(\.partial.*)?")
 
 
 def _named(tree: Any) -> dict[str, np.ndarray]:
@@ -151,7 +152,7 @@ class Checkpoints:
             ) from error
         finally:
             for entry in self._folder.glob("epoch-*"):
-                if entry != self._latest():
+                if _OURS.fullmatch(entry.name) and entry != self._latest():
                     shutil.rmtree(entry, ignore_errors=True)
 
     def _latest(self) -> Path | None:

@@ -1,7 +1,7 @@
 """Which device holds which row, and in which order rows are visited.
 
 Row i belongs to logical shard ``i % shards``, and rows are shuffled only within their shard. The
-number of shards follows from the batch size alone, so a batch holds the same rows on any number
+number of shards does not depend on the devices, so a batch holds the same rows on any number
 of devices, and no row ever moves between them. -1 marks padding.
 """
 
@@ -33,7 +33,7 @@ class Layout:
 
     def __init__(self, rows: int, batch_size: int, devices: int) -> None:
         self.rows = rows
-        self.shards = max(1, batch_size // _ROWS_PER_SHARD_AND_BATCH)
+        self.shards = max(1, min(rows, batch_size // _ROWS_PER_SHARD_AND_BATCH))
         position = np.arange(rows)
         self.owner = position % self.shards % devices
         self.held, self.place = _deal(self.owner, devices)

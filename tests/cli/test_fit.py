@@ -32,7 +32,7 @@ def test_labels_follow_the_rows_and_the_truth_never_teaches(cli, fitted, tmp_pat
     known = frame.checked != ""
     assert (labels.id == frame.id).all() and (labels.label == frame.checked)[known].mean() > 0.93
     assert not any(row.label in row.candidates for row in labels[labels.doubtful == 1].itertuples())
-    frame.assign(checked="eagle").to_csv(tmp_path / "wrong.csv", index=False)
+    frame.assign(checked=["robin", *["eagle"] * 299]).to_csv(tmp_path / "wrong.csv", index=False)
     outcome = cli("fit", tmp_path / "wrong.csv", "--truth checked --json --out", tmp_path / "other")
     assert json.loads(outcome.out)["resolved_accuracy"] == 0
     assert (tmp_path / "other" / "labels.csv").read_text() == (fitted / "labels.csv").read_text()
@@ -64,10 +64,16 @@ def test_a_fit_that_dies_while_writing_leaves_the_earlier_model(cli, fitted, mon
 
 
 def test_nothing_of_the_users_is_overwritten(cli, fitted, tmp_path):
-    (tmp_path / "mine.csv").write_text("a,b\n")
+    mine = {
+        "mine.csv": "a,b\n",
+        "notes.txt": "\nmine\n",
+        "judged.csv": "id,label,probability,set,ok",
+    }
+    for name, content in mine.items():
+        (tmp_path / name).write_text(content)
     assert_refused(cli("fit", SIGHTINGS, "--out", tmp_path), "holds something else")
     assert_refused(cli("fit", fitted / "labels.csv", "--out", fitted), "would overwrite")
-    for out in (tmp_path / "mine.csv", fitted / "labels.csv", fitted / "model.npz"):
+    for out in (*map(tmp_path.joinpath, mine), fitted / "labels.csv", fitted / "model.npz"):
         assert_refused(cli("predict", fitted, NEW, "--out", out), "holds something else")
     for _ in range(2):
         assert (
@@ -128,4 +134,26 @@ def test_run_takes_a_file(cli):
     )
     result = json.loads(cli(*command, "--truth checked").out)
     assert result["config"]["process"] == "given" and result["train_accuracy"] > 0.85
+    assert json.loads(cli(*command).out)["test_covering"] > 0.8  # with no truth at all
     assert_refused(cli(*command, "--case 1"), "need every true label")
+
+
+def test_labels_edited_by_hand_outlive_the_next_fit(cli, fitted):
+    (fitted / "labels.csv").write_text("checked by me")
+    for _ in range(2):
+        assert cli("fit", SIGHTINGS, "--out", fitted).status == 0
+    assert [each.read_text() for each in fitted.glob("labels-*")] == ["checked by me"]
+
+
+def test_new_rows_are_read_as_the_training_rows_were(cli, tmp_path):
+    rows = [f"{i % 2 + 1},{i} kg\t0,5\t1\t{'ab'[i % 2]}\n" for i in range(10, 40)]
+    (tmp_path / "old.tsv").write_text("mass\tx\ty\tcandidates\n" + "".join(rows))
+    assert cli("fit", tmp_path / "old.tsv", "--out", tmp_path / "model").status == 0
+
+    def predict(*lines):
+        (tmp_path / "new.tsv").write_text("\n".join(["mass\tx\ty", *lines]))
+        return cli("predict", tmp_path / "model", tmp_path / "new.tsv")
+
+    outcome = predict("1,250\t1\t1", "2\t\t", "by me\t\t")
+    assert [row["label"] for row in table(outcome.out)] == ["a", "b"] and "rows 4" in outcome.err
+    assert_refused(predict("1250 g\t1\t1"), "is in g", "trained on kg")

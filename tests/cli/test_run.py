@@ -54,6 +54,7 @@ def test_help_loads_nothing_heavy():
         ("--devices 999", ["Ask for fewer"]),
         ("--processes 2", ["--coordinator"]),
         ("--loss missing.py:mine", ["no file"]),
+        ("--loss .mine:f", ["FILE.py:NAME"]),
     ],
 )
 def test_mistakes_are_refused_and_leave_the_folder_usable(cli, tmp_path, flags, words):
@@ -80,6 +81,15 @@ def test_a_changed_configuration_is_named(cli, tmp_path):
     np.savetxt(matrix, np.full((3, 3), 0.3), delimiter=",")
     assert_refused(cli(*command), "(10, 10)")
     assert (out / "runs.json").read_bytes() == before
+
+
+def test_an_edited_method_is_not_resumed(cli, tmp_path):
+    source = tmp_path / "own.py"
+    source.write_text("from pljax import losses, methods\nf = methods.stateless(losses.mae)\n")
+    command = QUICK, f"--loss {source}:f --out", tmp_path / "out"
+    assert cli(*command).status == 0
+    source.write_text(source.read_text().replace("mae", "cce"))
+    assert_refused(cli(*command), "own.py:f has changed")
 
 
 def test_divergence_names_the_epoch_and_the_cure(cli):

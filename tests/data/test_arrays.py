@@ -181,3 +181,15 @@ def test_published_files(cli, name, reading):
         json.loads(outcome.out)[key] for key in ("rows", "features", "classes", "mean_candidates")
     ]
     assert found == pytest.approx(reading, abs=5e-5)
+
+
+def test_class_names_come_from_their_own_array_or_from_sorted_text_labels(tmp_path):
+    names, path = np.array(["cat", "dog", "fox"]), tmp_path / "data.npz"
+    arrays = {"features": X[:, :3], "candidates": S[:, :3]}
+    np.savez(path, **arrays, class_names=names, feature_names=["a", "b", "c"])
+    assert read(path).classes == names.tolist()
+    np.savez(path, **arrays, labels=names[Y])
+    assert read(path).classes == names.tolist() and (read(path).truth == Y).all()
+    np.savez(path, **arrays, labels=names[(Y + 1) % 3])
+    with pytest.raises(InputError, match="Add an array class_names"):
+        read(path)

@@ -237,3 +237,82 @@ def test_any_cells_end_in_a_table_or_a_clear_error(tmp_path, header, body):
 def test_any_damage_ends_in_a_table_or_a_clear_error(tmp_path, name, place, inserted, removed):
     content = saved(tmp_path, VARIANTS[name]).read_bytes()
     assert_read_or_refused(saved(tmp_path, content[:place] + inserted + content[place + removed :]))
+
+
+def table_from(tmp_path, header, row, count=30, separator=",", **roles):
+    content = text([header.split(","), *map(row, range(count))], separator)
+    return read(saved(tmp_path, content), **roles)
+
+
+PAIRS = ["cat|dog", "dog|fox", "fox"]
+
+
+def test_a_remark_does_not_make_a_row_the_header(tmp_path):
+    table = table_from(
+        tmp_path, "legs,age,candidates,", lambda i: [i % 4, i % 7, PAIRS[i % 3], "odd" * (i == 9)]
+    )
+    assert len(table.ids) == 30 and table.sources["features"][:2] == ["legs", "age"]
+
+
+def test_columns_may_be_named_by_fractions(tmp_path):
+    table = table_from(tmp_path, "id,400.5,401.5,candidates", lambda i: [i, 0.5, i / 8, "a|b"])
+    assert table.sources["features"] == ["400.5", "401.5"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "other", "separator", "value"),
+    [
+        ("1.200", "2,5", ";", 1200),
+        ("1.200", "2.5", ";", 1.2),
+        ("1,200", "2,5", "\t", 1.2),
+        ("1,200", "2.5", ";", 1200),
+        ("0,125", "2", "\t", 0.125),
+    ],
+)
+def test_other_columns_settle_the_decimal_mark(tmp_path, cell, other, separator, value):
+    table = table_from(tmp_path, "a,b,candidates", lambda i: [cell, other, "1,2"], 5, separator)
+    assert table.features["a"][0] == value
+
+
+def test_whole_numbers_match_across_columns_that_pandas_saved(tmp_path):
+    table = table_from(
+        tmp_path,
+        "x,annotator_1,annotator_2,truth",
+        lambda i: [i / 8, i % 3, *[f"{i % 3}.0" * (i % 2)] * 2],
+        candidates=["annotator_1", "annotator_2"],
+    )
+    assert table.classes == ["0", "1", "2"] and table.truth[:4].tolist() == [-1, 1, -1, 0]
+
+
+def test_a_truth_without_any_of_the_classes_is_not_the_truth(tmp_path):
+    table = table_from(tmp_path, "x,class,candidates", lambda i: [i / 8, "ab"[i % 2], PAIRS[i % 3]])
+    assert table.classes == ["cat", "dog", "fox"] and table.sources["truth"] == []
+    with pytest.raises(InputError, match="none of the candidates' classes"):
+        read(table.path, truth="class")
+
+
+def test_class_names_with_gaps_are_no_feature(tmp_path):
+    table = table_from(
+        tmp_path,
+        "x,checked,candidates",
+        lambda i: [i / 8, ["cat", "dog", "NA"][i % 3], PAIRS[i % 3]],
+    )
+    assert table.sources["features"] == ["x"]
+
+
+def test_no_column_of_candidates_is_dropped(tmp_path):
+    with pytest.raises(InputError, match="row 2, column 'class_fox'"):
+        table_from(
+            tmp_path, "x,class_cat,class_dog,class_fox", lambda i: [0.5, 1, 0, 1 if i % 5 else "NA"]
+        )
+    table = table_from(
+        tmp_path, "x,rater_1,rater_2,rater_3", lambda i: [i / 8, "ab"[i % 2], "ba"[i % 2], "a"]
+    )
+    assert len(table.sources["candidates"]) == 3
+
+
+def test_a_name_made_of_other_names_is_split_or_noted(tmp_path):
+    cells = ["cat, dog; fox", "cat, dog", "cat", "dog", "cat/dog"]
+    table = table_from(tmp_path, "x,candidates", lambda i: [i / 8, cells[i]], 5)
+    assert table.classes == ["cat", "cat/dog", "dog", "fox"]
+    assert any("'cat/dog' is taken as one class" in note for note in table.notes)

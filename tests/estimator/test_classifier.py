@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import GridSearchCV, KFold, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -56,6 +56,12 @@ def test_pipelines_and_searches_keep_all_classes():
     grid = {"standardscaler__with_mean": [True, False]}
     search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(X, np.c_[MASK, 0 * Y])
     assert search.best_score_ > 0.9 and search.predict_proba(X).shape == (60, 4)
+    assert GridSearchCV(pipeline, grid, cv=KFold(2)).fit(X, LISTS).best_score_ > 0.9
+
+
+def test_a_set_typed_as_one_string_gets_a_warning():
+    with pytest.warns(InputWarning, match="'a, b' is taken as one class"):
+        PartialLabelClassifier().fit(X, np.array(["a", "b", "a, b"])[Y])
 
 
 @pytest.mark.parametrize("rate", [0, 0.3])

@@ -45,8 +45,9 @@ def resumed(folder, epoch):
 
 
 def test_resuming_gives_exactly_the_unbroken_numbers(tmp_path):
+    (tmp_path / "epoch-plots").mkdir()
     save_after(2, tmp_path)
-    assert [each.name for each in tmp_path.iterdir()] == ["epoch-2"]
+    assert {each.name for each in tmp_path.iterdir()} == {"epoch-2", "epoch-plots"}
     (tmp_path / "epoch-3.partial").mkdir()  # what a kill in mid-write leaves
     chex.assert_trees_all_equal(everything(resumed(tmp_path, 2)), everything(trainer().fit()))
 
