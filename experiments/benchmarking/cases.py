@@ -50,8 +50,8 @@ CASES = {
         processes=4,
         trials=2,
     ),
-    "densenet": Case("A DenseNet step", "densenet", rows=BATCH, **_IMAGES),
-    "convnet": Case("A ConvNet step, at batch 64", "convnet", rows=64, batch=64, **_IMAGES),
+    "densenet": Case("Four DenseNet steps", "densenet", rows=4 * BATCH, **_IMAGES),
+    "convnet": Case("Four ConvNet steps, at batch 64", "convnet", rows=256, batch=64, **_IMAGES),
     "scaling": _SMALL._replace(
         variants=(
             ("10× the rows", _SMALL._replace(rows=60_000)),

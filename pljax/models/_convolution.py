@@ -1,4 +1,8 @@
-"""A convolution whose kernel gradient is a matrix product on the CPU, where XLA's own is slow."""
+"""A convolution whose gradients avoid what XLA runs slowly on the CPU.
+
+That is any layout but the forward one, above all inside a loop. So the kernel's gradient is a
+matrix product, and the input's is a forward convolution.
+"""
 
 import functools
 from typing import Any
@@ -45,9 +49,13 @@ def _kernel_gradient(inputs: jax.Array, cotangent: jax.Array, pad: int) -> jax.A
 
 
 def _backward(pad: int, saved: Any, cotangent: jax.Array) -> tuple[jax.Array, jax.Array]:
-    of_inputs, of_kernel = jax.vjp(functools.partial(_plain, pad=pad), *saved)[1](cotangent)
-    return of_inputs, jax.lax.platform_dependent(
-        cpu=lambda: _kernel_gradient(saved[0], cotangent, pad), default=lambda: of_kernel
+    inputs, kernel = saved
+    return jax.lax.platform_dependent(
+        cpu=lambda: (
+            _plain(cotangent, kernel[::-1, ::-1].swapaxes(2, 3), 2 - pad),
+            _kernel_gradient(inputs, cotangent, pad),
+        ),
+        default=lambda: jax.vjp(functools.partial(_plain, pad=pad), *saved)[1](cotangent),
     )
 
 

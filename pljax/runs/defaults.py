@@ -31,7 +31,7 @@ _PROTOCOLS: dict[str, dict[str, Any]] = {
     "paper": {},
     "slides": {"schedule": "halve-50", "scaling": "unit"},
     "noise-aware": {
-        "epochs": 60,
+        "epochs": 80,
         "lr": 0.1,
         "weight_decay": 5e-4,
         "schedule": "cosine",

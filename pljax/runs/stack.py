@@ -83,8 +83,8 @@ class Stack:
         if not due:
             return
         if config.process == GIVEN and test.candidates is not None and test.candidates.any():
-            rates = [metrics.covering_rate(x, test.candidates) for x in trainer.logits(test.inputs)]
-            trainer.record("test_covering", np.array(rates))
+            found = [metrics.covering_rate(x, test.candidates) for x in trainer.logits(test.inputs)]
+            trainer.record("test_covering", np.array(found))
         predicted = trainer.predict(self._inputs)
         trainer._mark_diverged(predicted.min(1) < 0)
         self._record_accuracy("train_accuracy", predicted, self._labels)

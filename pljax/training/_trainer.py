@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 from pljax.augment import Augmentation
 from pljax.errors import InputError
 from pljax.methods import Epoch, Method, MethodState
+from pljax.models import ConvNet, DenseNet
 from pljax.training._devices import AXIS, Devices, first
 from pljax.training._feed import Feed
 from pljax.training._layout import Layout
@@ -111,7 +112,9 @@ class Trainer:
         axis = AXIS if len(self._devices.all) > 1 else None
         self._program = Program(model, groups, augmentation, axis)
         convolutional = is_convolutional(model, shape)
-        self._steps_per_call = 1 if convolutional and self._devices.is_cpu else None
+        # On the CPU, XLA runs convolutions in a loop well only as our models write them, unstacked.
+        loops = not convolutional or (isinstance(model, DenseNet | ConvNet) and len(runs) == 1)
+        self._steps_per_call = None if loops or not self._devices.is_cpu else 1
         self._block = batch_size if convolutional else _DENSE_BLOCK
         self._feed, self._other_feeds = self._feed_of(inputs), list[Feed]()
         self._layout = self._feed.layout
