@@ -62,6 +62,10 @@ def start(arguments: argparse.Namespace) -> None:
         with contextlib.suppress(RuntimeError):  # called from a program whose JAX has started
             jax.config.update("jax_num_cpu_devices", count)
     _join(arguments)
+    if jax.process_count() > 1:
+        # Only the first process fills the cache, and its loaded program can order its sums
+        # differently from the others' fresh ones. Then all wait for ever.
+        jax.config.update("jax_enable_compilation_cache", False)
 
 
 def devices(arguments: argparse.Namespace, runs: int) -> list[Any]:

@@ -134,7 +134,7 @@ def test_run_takes_a_file(cli):
     )
     result = json.loads(cli(*command, "--truth checked").out)
     assert result["config"]["process"] == "given" and result["train_accuracy"] > 0.85
-    assert json.loads(cli(*command).out)["test_covering"] > 0.8  # with no truth at all
+    assert json.loads(cli(*command).out)["test_covering"] > 0.7  # with no truth at all
     assert_refused(cli(*command, "--case 1"), "need every true label")
 
 

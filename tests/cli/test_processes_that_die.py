@@ -87,7 +87,7 @@ def test_a_killed_sweep_resumes_to_the_unbroken_numbers(cli, start, tmp_path):
 
 
 def test_two_processes_give_the_result_of_one_and_survive_a_death(cli, start, tmp_path):
-    command = f"run --loss lw-ce {RUN}"
+    command = f"run --loss lw-ce {RUN} --batch-size 1024"  # Gloo crawls on a busy machine
 
     def pair():
         with socket.socket() as free:
