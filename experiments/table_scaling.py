@@ -1,6 +1,8 @@
-"""The time and peak memory of `pljax fit` on simulated CSV files of 100 columns and 10 classes.
+"""The processor time and peak memory of `pljax fit`.
 
-python experiments/table_scaling.py 100000 1000000
+    python experiments/table_scaling.py 100000 1000000
+
+The files are simulated CSV, with 100 columns and 10 classes.
 """
 
 import json
@@ -8,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -27,28 +28,18 @@ def write_table(path: Path, rows: int) -> None:
             file.writelines(line % tuple(row) for row in block.tolist())
 
 
+def measure(rows: int) -> str:
+    command = [sys.executable, "-m", "pljax", "fit", "table.csv", "--out", "model", "--json"]
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(Path(folder, "table.csv"), rows)
+        fit = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE)
+        accuracy = json.load(fit.stdout)["held_out_accuracy"]
+        usage = os.wait4(fit.pid, 0)[2]
+    seconds = usage.ru_utime + usage.ru_stime
+    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return f"{rows:9,} rows {seconds:6.1f} s {peak:6.0f} MiB  held-out accuracy {accuracy:.1%}"
+
+
 if __name__ == "__main__":
     for rows in map(int, sys.argv[1:]):
-        with tempfile.TemporaryDirectory() as folder:
-            write_table(Path(folder, "table.csv"), rows)
-            command = [
-                sys.executable,
-                "-m",
-                "pljax",
-                "fit",
-                "table.csv",
-                "--out",
-                "model",
-                "--json",
-            ]
-            started = time.perf_counter()
-            fit = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE)
-            accuracy = json.load(fit.stdout)["held_out_accuracy"]
-            peak = os.wait4(fit.pid, 0)[2].ru_maxrss / (
-                2**20 if sys.platform == "darwin" else 2**10
-            )
-            seconds = time.perf_counter() - started
-        print(
-            f"{rows:9,} rows {seconds:6.1f} s {peak:6.0f} MiB  held-out accuracy {accuracy:.1%}",
-            flush=True,
-        )
+        print(measure(rows), flush=True)
