@@ -1,6 +1,5 @@
 """Which column of a sheet is what: by the user's word, then by name, then by content."""
 
-import os.path
 import re
 
 import numpy as np
@@ -120,7 +119,8 @@ def _agreeing(sheet: Sheet, names: list[str]) -> list[str]:
 
 
 def _without_prefix(columns: list[str]) -> list[str]:
-    shared = re.match(r".*[ _:=]", os.path.commonprefix(columns))  # noqa: RUF071
+    differing = (i for i, each in enumerate(zip(*columns, strict=False)) if len(set(each)) > 1)
+    shared = re.match(r".*[ _:=]", min(columns, key=len)[: next(differing, None)])
     if shared and all(len(name) > shared.end() for name in columns):
         return [name[shared.end() :] for name in columns]
     if all(map(_CLASS_PREFIX.match, columns)):
