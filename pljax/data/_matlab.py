@@ -71,6 +71,9 @@ def _dense(name: str, matrix: Any) -> np.ndarray:
     check_cells(name, matrix.shape)
     if matrix.format != "coo":
         matrix.check_format()
+        # SciPy skips this check when the last pointer is 0, and then reads out of bounds.
+        if (np.diff(matrix.indptr.astype(np.int64)) < 0).any():
+            raise ValueError("a sparse matrix whose columns overlap")
     return matrix.toarray()
 
 
@@ -137,7 +140,8 @@ def read_matlab(path: Path) -> dict[str, np.ndarray]:
             return _read_hdf5(path)
         if version == 1:
             _check_version_5(path)
-        variables = scipy.io.loadmat(str(path)).items()
+        # With spmatrix, SciPy converts sparse data before it has been checked.
+        variables = scipy.io.loadmat(str(path), spmatrix=False).items()
         return dict(
             pair for name, value in variables if name[:2] != "__" for pair in _flatten(name, value)
         )

@@ -120,6 +120,14 @@ def test_limits(tmp_path, monkeypatch):
             read(path)
 
 
+def test_a_sparse_matrix_with_falling_pointers_is_refused(tmp_path):
+    path = mat(tmp_path, {"data": X[:3], "candidates": SPARSE(np.eye(3))})
+    whole, broken = (np.array(each, "<i4").tobytes() for each in ([0, 1, 2, 3], [0, 1, 2**30, 0]))
+    path.write_bytes(path.read_bytes().replace(whole, broken))
+    with pytest.raises(InputError, match="a MATLAB file"):
+        read(path)
+
+
 @settings(max_examples=300)
 @given(
     st.sampled_from(list(LAYOUTS)),
