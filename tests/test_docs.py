@@ -34,7 +34,9 @@ def run_command(line):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples(page, tmp_path, monkeypatch, capsys):
     for folder in ("experiments", "docs/tutorial"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
+        shutil.copytree(
+            ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("checkpoints")
+        )
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text("utf-8"), {}
     for language, title, code in BLOCK.findall(text):
