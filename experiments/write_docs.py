@@ -2,34 +2,39 @@
 
     python experiments/write_docs.py
 
-A page names a recipe and a table between two comments. A stored run counts if its configuration is
-one of that recipe's, so a result goes out of the docs when a default changes under it.
+A page names recipes and a table between two comments. A stored run counts if its configuration is
+one of a recipe's, so a result goes out of the docs when a default changes under it.
 """
 
 import contextlib
 import dataclasses
+import functools
 import re
 from pathlib import Path
 
+import doc_tables
+
 from pljax._files import write_text
 from pljax.reports.figures import figures_of, learning_curves
-from pljax.reports.formats import as_markdown
 from pljax.reports.pages import image_bytes
 from pljax.reports.sections import Section, records_under, row_of
-from pljax.reports.tables import tables_of
 from pljax.runs.recipe import from_recipe
 from pljax.runs.store import canonical
 
 ROOT = Path(__file__).resolve().parent.parent
-BLOCK = re.compile(r"(<!-- results: (\S+) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+BLOCK = re.compile(r"(<!-- results: ([^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
+@functools.cache
+def stored_results() -> dict[str, dict]:
+    records = records_under(ROOT / "experiments" / "results")
+    return {canonical(r["config"]): r["result"] for c in records for r in c["runs"] if r["result"]}
+
+
+@functools.cache
 def section_of(recipe: str) -> Section:
     """The recipe's stored runs, and one empty run for each cell that has none."""
-    records = records_under(ROOT / "experiments" / "results")
-    results = {
-        canonical(r["config"]): r["result"] for c in records for r in c["runs"] if r["result"]
-    }
+    results = stored_results()
     with contextlib.chdir(ROOT):
         sweep = from_recipe(Path("experiments", f"{recipe}.toml"), {}, None)
     cells = {}
@@ -40,40 +45,29 @@ def section_of(recipe: str) -> Section:
     return Section(sweep.title, sweep.marking, sweep.x_axis, runs)
 
 
-def table(section: Section, name: str) -> str:
-    """Rows with nothing run are named, not shown."""
-    shown = next((each for each in tables_of(section) if each.name == name), None)
-    rows = shown.rows if shown else {}
-    run = {key: row for key, row in rows.items() if any(c.values or c.diverged for c in row)}
-    if not run:
-        return "Not run.\n"
-    absent = {}
-    for dataset, model, process in dict.fromkeys(map(row_of, section.runs)):
-        if (dataset, model, process) not in run and name != "noise_rate":
-            absent.setdefault(f"{dataset} {model}", []).append(process)
-    listed = "; ".join(f"{block} ({', '.join(names)})" for block, names in absent.items())
-    return as_markdown(dataclasses.replace(shown, rows=run)) + (
-        f"\nNot run: {listed}.\n" * bool(listed)
-    )
-
-
 def figures(recipe: str, section: Section, write: bool) -> str:
+    """A recipe with an x-axis shows only the figures along it."""
     links = []
-    for number, (caption, figure) in enumerate(figures_of(section), start=1):
+    shown = (f for f in figures_of(section) if not section.x_axis or section.x_axis in f[0])
+    for number, (caption, figure) in enumerate(shown, start=1):
         if write:
             (ROOT / f"docs/figures/{recipe}-{number}.png").write_bytes(image_bytes(figure, "png"))
         links.append(f"![{caption}](figures/{recipe}-{number}.png)\n")
     return "\n".join(links) or "Not run.\n"
 
 
-def filled(page: str, write: bool = False) -> str:
-    def block(match: re.Match) -> str:
-        start, recipe, name, end = match.groups()
-        section = section_of(recipe)
-        body = figures(recipe, section, write) if name == "figures" else table(section, name)
-        return f"{start}\n{body}\n{end}"
+def body_of(words: str, write: bool) -> str:
+    *recipes, name = words.split()
+    sections = list(map(section_of, recipes))
+    if name == "figures":
+        return figures(*recipes, *sections, write)
+    if name in ("agreement", "by_rates", "rates"):
+        return getattr(doc_tables, name)(*sections)
+    return doc_tables.results(*sections, name)
 
-    return BLOCK.sub(block, page)
+
+def filled(page: str, write: bool = False) -> str:
+    return BLOCK.sub(lambda found: f"{found[1]}\n{body_of(found[2], write)}\n{found[3]}", page)
 
 
 def main() -> None:

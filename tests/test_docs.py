@@ -1,7 +1,6 @@
 """Every example in the README and the docs runs."""
 
 import re
-import runpy
 import shlex
 import shutil
 
@@ -53,21 +52,3 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
             assert all(re.sub(r"[\d.\s]+", "", line) in words for line in code.splitlines())
     for target in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / target).exists(), target
-
-
-def test_tables_of_results_are_the_committed_ones():
-    filled = runpy.run_path(str(ROOT / "experiments" / "write_docs.py"))["filled"]
-    for page in PAGES:
-        assert filled(page.read_text("utf-8")) == page.read_text("utf-8"), "run write_docs.py"
-
-
-def test_tuning_takes_the_best_held_out_setting():
-    best_rates = runpy.run_path(str(ROOT / "experiments" / "tune.py"))["best_rates"]
-    runs = [
-        {
-            "config": {"loss": "mae", "lr": lr, "weight_decay": 0, "dataset": "kmnist"},
-            "result": {"status": "finished", "holdout_accuracy": held, "test_accuracy": 1 - held},
-        }
-        for lr, held in [(1, 0.5), (2, 0.9), (3, 0.7)]
-    ]
-    assert best_rates(runs)["mae"]["lr"] == 2

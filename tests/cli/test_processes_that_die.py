@@ -7,10 +7,16 @@ import subprocess
 import sys
 import time
 
+import jax
 import numpy as np
 import pytest
 
 from tests.helpers import assert_refused
+
+pytestmark = pytest.mark.skipif(
+    jax.default_backend() != "cpu",
+    reason="needs JAX_PLATFORMS=cpu: on a GPU the trials stack, and each process needs its own",
+)
 
 # The command, saving after every epoch, and slowed so that a kill always finds it at work.
 LAUNCHER = """
