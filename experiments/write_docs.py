@@ -52,7 +52,7 @@ def figures(recipe: str, section: Section, write: bool) -> str:
     for number, (caption, figure) in enumerate(shown, start=1):
         if write:
             (ROOT / f"docs/figures/{recipe}-{number}.png").write_bytes(image_bytes(figure, "png"))
-        links.append(f"![{caption}](figures/{recipe}-{number}.png)\n")
+        links.append(f"{caption}\n\n![{caption}](figures/{recipe}-{number}.png)\n")
     return "\n".join(links) or "Not run.\n"
 
 
