@@ -46,7 +46,8 @@ def _dry_run(arguments: argparse.Namespace, sweep: Sweep, workload: Workload) ->
         print_json({"runs": configs, "estimated_seconds": seconds})
     else:
         print_table(_rows(configs))
-        print(f"{len(configs)} runs, in roughly {duration(seconds)} on this machine.")
+        runs = f"{len(configs)} run{'s' * (len(configs) != 1)}"
+        print(f"{runs}, in roughly {duration(seconds)} on this machine, plus compiling.")
 
 
 def _outcome(result: dict[str, Any], selected: bool) -> str:

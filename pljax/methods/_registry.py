@@ -62,6 +62,9 @@ def _module(source: str) -> ModuleType:
         try:
             return importlib.import_module(source)
         except ModuleNotFoundError as error:
+            # Unlike `python -m pljax`, the `pljax` script does not search the current folder.
+            if (nearby := Path(*source.split(".")).with_suffix(".py")).is_file():
+                return _module(str(nearby.resolve()))
             raise InputError(
                 f"Cannot import {source!r}: {error}. Install it, or name its file as FILE.py:NAME."
             ) from None

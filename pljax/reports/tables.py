@@ -116,7 +116,7 @@ def _cell(runs: list[RunRecord], name: str, marking: str) -> Cell:
     if name == "noise_rate":
         true = [result["true_noise_rate"] for result in results if "true_noise_rate" in result]
         cell.reference = 100 * float(np.mean(true)) if true and cell.values else None
-    elif runs and all(result["official_data"] for result in results):
+    elif name != "selected_score" and runs and all(each["official_data"] for each in results):
         config = runs[0]["config"]
         figure = published.figure_for(config, name.removesuffix("_accuracy"))
         cell.reference = figure.mean if figure and published.follows_protocol(config) else None
@@ -147,7 +147,8 @@ def _table(section: Section, name: str, title: str) -> ResultTable:
         )
     for row in rows.values():
         mark(row, section.marking)
-    legend = "In percent, from one trial: no deviation and no test. Bold: the best."
+    legend = "In percent, from one trial: no deviation and no test."
+    legend += " Bold: the best." * any(cell.bold for cell in cells)
     if trials and trials != [1]:
         legend = (
             f"In percent: mean ± standard deviation of {' or '.join(map(str, trials))} trials. "
@@ -164,6 +165,8 @@ def tables_of(section: Section) -> list[ResultTable]:
         titles["test_accuracy"] += ", mean of the last 10 epochs"
     else:
         titles["train_accuracy"] = "Accuracy on the training inputs' true labels"
+    if any("selected_score" in (run["result"] or {}) for run in section.runs):
+        titles["selected_score"] = "Held-out score without true labels, at the chosen epoch"
     if any("noise_rate" in (run["result"] or {}) for run in section.runs):
         titles["noise_rate"] = "Estimated noise rate"
     return [_table(section, name, title) for name, title in titles.items()]

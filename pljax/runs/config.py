@@ -130,9 +130,10 @@ def check_used(grid: Grid, configs: list[RunConfig]) -> None:
     taken = {name for config in configs for name, _ in config.options}
     for name in offered:
         if name not in taken:
+            losses = dict.fromkeys(config.loss for config in configs)
             takers = [each for each in methods.names() if name in default_options(each)]
             raise InputError(
-                f"{listing(dict.fromkeys(config.loss for config in configs))} takes no {name}. "
+                f"{listing(losses)} {'take' if len(losses) > 1 else 'takes'} no {name}. "
                 + (f"Drop it, or use --loss {' or '.join(takers)}." if takers else "Drop it.")
             )
     if "widths" in grid and all(config.model != "mlp" for config in configs):

@@ -35,6 +35,8 @@ def _grid(entries: Any) -> Grid:
     grid = {}
     for key, given in entries.items():
         name = key.replace("-", "_")
+        if name in _HEAD:
+            raise InputError(f"{key} is for the whole recipe. Move it above the first [[grid]].")
         if name not in SETTINGS:
             raise unknown_name("key", key, SETTINGS)
         values = given if isinstance(given, list) else [given]
@@ -55,6 +57,8 @@ def _read(path: Path) -> tuple[dict[str, Any], list[Grid]]:
         entries = tomllib.loads(path.read_text("utf-8-sig"))
         head = {}
         for key, value in entries.items():
+            if key.replace("-", "_") in SETTINGS:
+                raise InputError(f"{key} is a setting of runs. Move it under a [[grid]].")
             if key not in (*_HEAD, "grid"):
                 raise unknown_name("key", key, (*_HEAD, "grid"))
             if key != "grid":
@@ -75,19 +79,36 @@ def _value(config: RunConfig, name: str) -> Any:
     return dict(config.options).get(name) if name == "beta" else getattr(config, name)
 
 
+def _for_own_methods(grids: list[Grid], losses: list[str]) -> list[Grid]:
+    """Every grid again, for the user's own methods that the recipe does not name."""
+    named = {loss for grid in grids for loss in grid.get("loss", [])}
+    own = [loss for loss in losses if ":" in loss and loss not in named]
+    return [grid | {"loss": own} for grid in grids] if own else []
+
+
+def _picked_processes(flags: Grid, configs: list[RunConfig]) -> list[str]:
+    """Noise flags alone mean that noise on the recipe's own sets."""
+    if flags.keys() & NOISE and not flags.keys() & SETS:
+        drawn = (config.process for config in configs if config.process != process_names.GIVEN)
+        bases = (process_names.named(process_names.parts(name)[:1]) for name in drawn)
+        flags = flags | {"process": list(dict.fromkeys(bases))}
+    return process_names.names_in(flags)
+
+
 def from_recipe(path: Path, flags: Grid, trials: int | None) -> Sweep:
     """Flags for the dataset, model, loss, process and β pick runs. Others replace the recipe's."""
     head, grids = _read(path)
+    grids += _for_own_methods(grids, flags.get("loss", []))
     picking = {name: flags[name] for name in _NARROWING if name in flags}
     if not any("beta" in grid for grid in grids):
         picking.pop("beta", None)
     replacing = {name: each for name, each in flags.items() if name not in picking | SETS | NOISE}
-    if names := process_names.names_in(flags):
-        picking["process"] = names
     own_trials = head.pop("trials", 1)
     trials = own_trials if trials is None else trials
     configs = list(dict.fromkeys(c for grid in grids for c in expand(grid | replacing, trials)))
     check_used(replacing, configs)
+    if names := _picked_processes(flags, configs):
+        picking["process"] = names
     for name, wanted in picking.items():
         present = dict.fromkeys(_value(config, name) for config in configs)
         if absent := [value for value in wanted if value not in present]:

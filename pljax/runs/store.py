@@ -109,7 +109,8 @@ class Store:
             if difference := _difference(self.record, wanted):
                 raise InputError(
                     f"--out {folder} holds another configuration: {difference}.\n"
-                    "Repeat the first command to resume it, or choose another --out."
+                    "Only the same settings and files resume it. Choose another --out: "
+                    "`pljax report` gathers the folders under one parent."
                 )
         self._write()
 

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import optax
 
 from pljax import augment
+from pljax.errors import InputError
 from pljax.methods import Method, MethodState
 from pljax.training._forward import apply_training, total
 from pljax.training._run import Stream
@@ -116,12 +117,39 @@ def _of_partners(program: Program, batch: Batch, tree: Any) -> Any:
     return jax.tree.map(fetch, tree)
 
 
+def _example_losses(
+    method: Method, logits: jax.Array, candidates: jax.Array, state: MethodState
+) -> jax.Array:
+    losses = method.loss(logits, candidates, state)
+    # A sum or a mean would broadcast, and train on with the wrong step size.
+    if jnp.shape(losses) != logits.shape[:1]:
+        raise InputError(
+            f"A method's loss must return one value per example, in the shape {logits.shape[:1]}, "
+            f"but gave {jnp.shape(losses)}. Reduce over the classes, and not over the batch."
+        )
+    return losses
+
+
+def _after_step(
+    method: Method, logits: jax.Array, candidates: jax.Array, state: MethodState
+) -> Any:
+    assert method.after_step is not None
+    examples = method.after_step(logits, candidates, state)
+    new, old = (jax.tree.map(jnp.shape, each) for each in (examples, state.examples))
+    if new != old:
+        raise InputError(
+            f"A method's after_step must return the batch's new state.examples, in the shape "
+            f"{old}, but gave {new}."
+        )
+    return examples
+
+
 def _losses(
     program: Program, logits: jax.Array, candidates: jax.Array, states: tuple[MethodState, ...]
 ) -> jax.Array:
     parts = zip(program.per_method(logits), program.per_method(candidates), states, strict=True)
     losses = [
-        over_runs(method.loss, *part)
+        over_runs(functools.partial(_example_losses, method), *part)
         for (method, _), part in zip(program.groups, parts, strict=True)
     ]
     return jnp.where(candidates.any(-1), jnp.concatenate(losses), 0)
@@ -195,7 +223,7 @@ def train_step(
     examples = tuple(
         method.after_step
         and over_runs(
-            method.after_step,
+            functools.partial(_after_step, method),
             (after if method.second_pass else before)[index],
             candidates[index],
             batch.states[index],

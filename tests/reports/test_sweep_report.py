@@ -58,6 +58,15 @@ def test_one_trial_has_no_deviation_and_no_test():
     assert (mae.text, gce.p_value, gce.bold) == ("89.00", None, False)
 
 
+def test_with_select_the_held_out_score_has_a_table_and_its_own_winner():
+    runs = [run("mae", 0, 90.0, select="covering"), run("cce", 0, 80.0, select="covering")]
+    for each, score in zip(runs, (0.5, 0.75), strict=True):
+        each["result"]["selected_score"] = score
+    tables = {table.name: table for table in tables_of(Section("", "paper", None, runs))}
+    (row,) = tables["selected_score"].rows.values()
+    assert [(cell.mean, cell.bold) for cell in row] == [(50, False), (75, True)]
+
+
 def test_missing_and_diverged_runs_are_marked():
     mae, gce, cce = cells(
         [

@@ -110,12 +110,51 @@ def test_flags_narrow_a_recipe(cli):
     assert_refused(cli(*command, "--loss proden"), "has no loss proden")
 
 
+def test_a_noise_flag_alone_picks_among_the_recipes_processes():
+    configs = from_recipe(RECIPES / "noise-curve.toml", {"label_noise": [0.3]}, 1).configs
+    assert {config.process for config in configs} == {"flip-0.1+noise-0.3"}
+
+
+def test_an_own_module_joins_every_row_of_a_recipe(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my_column.py").write_text(
+        "from pljax import losses, methods\nown = methods.stateless(losses.cc)\n"
+    )
+    flags = {"loss": ["mae", "my_column:own"]}
+    rows = {"mae": [], "my_column:own": []}
+    for config in from_recipe(RECIPES / "average-losses.toml", flags, 1).configs:
+        rows[config.loss].append((config.dataset, config.model, config.process))
+    assert len(rows["mae"]) == 32 and rows["my_column:own"] == rows["mae"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "words"),
+    [
+        ("loss=lambda z, mask, state: (z * mask).sum()", "one value per example"),
+        ("loss=lambda z, mask, state: z * mask", "one value per example"),
+        (
+            "loss=lambda z, mask, state: z.sum(-1), init=lambda mask: MethodState(1.0 * mask), "
+            "after_step=lambda z, mask, state: z.mean(0)",
+            "new state.examples",
+        ),
+    ],
+)
+def test_an_own_method_of_the_wrong_shape_is_refused(cli, tmp_path, parts, words):
+    (tmp_path / "mine.py").write_text(
+        f"from pljax.methods import Method, MethodState\nown = Method({parts})\n"
+    )
+    outcome = cli("run --model linear --epochs 1 --loss", tmp_path / "mine.py:own")
+    assert_refused(outcome, words)
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ('[[grid]]\n[[grid]]\nlos = "mae"', ["grid 2", "Did you mean 'loss'"]),
         ('[[grid]]\nloss = ["mae", "gcee"]', ["grid 1", "Did you mean 'gce'"]),
         ("trails = 2\n[[grid]]", ["Did you mean 'trials'"]),
+        ("[[grid]]\ntrials = 2", ["above the first [[grid]]"]),
+        ("epochs = 2\n[[grid]]", ["under a [[grid]]"]),
         ("[[grid]]\nflip_rate = 2", ["grid 1", "[0, 1)"]),
         ("[[grid]]\nepochs = 1.5", ["whole number"]),
         ("[[grid]\n", ["line 1"]),
