@@ -26,18 +26,22 @@ BLOCK = re.compile(r"(<!-- results: ([^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL
 
 
 @functools.cache
-def stored_results() -> dict[str, dict]:
-    records = records_under(ROOT / "experiments" / "results")
+def stored_records() -> list[dict]:
+    return list(records_under(ROOT / "experiments" / "results"))
+
+
+def stored_results(title: str) -> dict[str, dict]:
+    """Where two sweeps hold the same run, the one with this title counts, as in its own report."""
+    records = sorted(stored_records(), key=lambda record: record["title"] == title)
     return {canonical(r["config"]): r["result"] for c in records for r in c["runs"] if r["result"]}
 
 
 @functools.cache
 def section_of(recipe: str) -> Section:
     """The recipe's stored runs, and one empty run for each cell that has none."""
-    results = stored_results()
     with contextlib.chdir(ROOT):
         sweep = from_recipe(Path("experiments", f"{recipe}.toml"), {}, None)
-    cells = {}
+    results, cells = stored_results(sweep.title), {}
     for config in sweep.configs:
         run = {"config": config.to_json(), "result": results.get(canonical(config.to_json()))}
         cells.setdefault(dataclasses.replace(config, seed=0), []).append(run)

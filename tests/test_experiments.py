@@ -22,6 +22,14 @@ def test_tables_of_results_are_the_committed_ones(script):
         assert script("write_docs").filled(text) == text, "run write_docs.py"
 
 
+def test_a_run_stored_twice_counts_from_the_recipes_own_sweep(script, monkeypatch):
+    docs, config = script("write_docs"), resolve({}).to_json()
+    records = [{"title": t, "runs": [{"config": config, "result": {"from": t}}]} for t in "AB"]
+    monkeypatch.setattr(docs, "stored_records", lambda: records)
+    for title in "AB":
+        assert list(docs.stored_results(title).values()) == [{"from": title}]
+
+
 def test_tuning_takes_the_best_mean_of_late_held_out_scores(script):
     def run(lr, dataset, held, status="finished"):
         history = {"holdout_accuracy": {"values": held}}
