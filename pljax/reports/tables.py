@@ -147,13 +147,15 @@ def _table(section: Section, name: str, title: str) -> ResultTable:
         )
     for row in rows.values():
         mark(row, section.marking)
-    legend = "In percent, from one trial: no deviation and no test."
-    legend += " Bold: the best." * any(cell.bold for cell in cells)
     if trials and trials != [1]:
         legend = (
             f"In percent: mean ± standard deviation of {' or '.join(map(str, trials))} trials. "
         )
         legend += _MARKINGS[section.marking]
+    else:
+        legend = "In percent, from one trial: no deviation and no test."
+        if any(cell.bold for cell in cells):
+            legend += " Bold: the best."
     if any(cell.reference is not None for cell in cells):
         legend += " In brackets: the published figure, and ours less it."
     return ResultTable(name, title, legend, columns, rows)
@@ -165,8 +167,9 @@ def tables_of(section: Section) -> list[ResultTable]:
         titles["test_accuracy"] += ", mean of the last 10 epochs"
     else:
         titles["train_accuracy"] = "Accuracy on the training inputs' true labels"
-    if any("selected_score" in (run["result"] or {}) for run in section.runs):
+    measured = {name for run in section.runs for name in run["result"] or {}}
+    if "selected_score" in measured:
         titles["selected_score"] = "Held-out score without true labels, at the chosen epoch"
-    if any("noise_rate" in (run["result"] or {}) for run in section.runs):
+    if "noise_rate" in measured:
         titles["noise_rate"] = "Estimated noise rate"
     return [_table(section, name, title) for name, title in titles.items()]
