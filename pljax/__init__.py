@@ -21,21 +21,27 @@ if TYPE_CHECKING:
         theory,
         training,
     )
+    from pljax.api import fit, load, read, run, sweep
     from pljax.estimator import PartialLabelClassifier
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "InputError",
     "PartialLabelClassifier",
     "augment",
     "data",
+    "fit",
+    "load",
     "losses",
     "methods",
     "metrics",
     "models",
     "noise",
     "processes",
+    "read",
+    "run",
+    "sweep",
     "theory",
     "training",
 ]
@@ -44,6 +50,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "PartialLabelClassifier":
         return importlib.import_module("pljax.estimator").PartialLabelClassifier
+    if name in ("fit", "load", "read", "run", "sweep"):
+        return getattr(importlib.import_module("pljax.api"), name)
     if name in __all__:
         return importlib.import_module(f"pljax.{name}")
     raise AttributeError(f"module 'pljax' has no attribute {name!r}")

@@ -82,8 +82,9 @@ def locked(folder: Path) -> Iterator[None]:
             f"Another pljax process is using {folder}. Wait for it, or choose another --out."
         ) from None
     try:
-        for leftover in folder.glob(f".*{_PARTIAL}"):
-            leftover.unlink()
+        for leftover in folder.rglob(f".*{_PARTIAL}"):
+            if leftover.parent == folder or not (leftover.parent / _LOCK).exists():
+                leftover.unlink()
         yield
     finally:
         lock.release()
@@ -93,6 +94,11 @@ def _as_text(cell: object) -> object:
     """Keeps a spreadsheet from running a cell as a formula. Signed numbers stay as they are."""
     risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if risky and not _SIGNED_NUMBER.fullmatch(str(cell)) else cell
+
+
+def as_typed(cell: str) -> str:
+    """A cell of our own CSV without the apostrophe that kept it text."""
+    return cell[1:] if cell[:1] == "'" and _as_text(cell[1:]) == cell else cell
 
 
 def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:

@@ -14,9 +14,9 @@ class InputWarning(UserWarning):
     """Input that pljax accepts, but that the user should know about."""
 
 
-def nearest(name: object, known: Iterable[object]) -> str | None:
+def nearest(name: object, known: Iterable[object], likeness: float = 0.5) -> str | None:
     by_folded = {str(each).casefold(): str(each) for each in known}
-    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
+    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=likeness)
     return by_folded[close[0]] if close else None
 
 

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from pljax._checks import as_floats, as_mask, check_range
+from pljax._logspace import count, masked_sum, prepare
 from pljax.errors import InputError
-from pljax.losses._logspace import count, masked_sum, prepare
 
 __all__ = [
     "anchor_rates",

@@ -62,6 +62,7 @@ def test_released_json_fields_and_csv_columns(cli, stopped):
 def test_a_sweep_that_stopped_halfway_ends_as_it_would_have(cli, stopped):
     unbroken = json.loads((stopped / "unbroken.json").read_text())
     outcome = cli(unbroken["command"], "--out out")
+    assert "goes on with the settings stored there" in outcome.err
     for run in json.loads(outcome.out)["runs"]:
         losses = run["result"]["history"]["loss"]["values"]
         np.testing.assert_allclose(losses, unbroken["losses"][run["config"]["loss"]], rtol=1e-4)

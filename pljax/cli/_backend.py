@@ -4,22 +4,22 @@ import argparse
 import contextlib
 import ipaddress
 import os
-from typing import Any
+import sys
 
-import jax
-
-from pljax._checks import check_range
 from pljax._files import cache_folder
 from pljax.errors import InputError
 
 _HEARTBEAT_SECONDS = 30
 _MOST_CPU_LANES = 8
+_CACHE_BYTES = 2**30
 
 
 def use_compilation_cache() -> None:
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    """By the environment, which JAX reads if it is ever imported. Most fits never need it."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and "jax" not in sys.modules:
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache_folder() / "compiled-2")
+        os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_CACHE_BYTES))
 
 
 def _is_loopback(host: str) -> bool:
@@ -29,6 +29,9 @@ def _is_loopback(host: str) -> bool:
 
 
 def _join(arguments: argparse.Namespace) -> None:
+    import jax
+
+    jax.config.update("jax_enable_preemption_service", False)  # or it would take SIGTERM from us
     given = arguments.coordinator, arguments.processes, arguments.process_id
     if arguments.slurm:
         if "SLURM_JOB_ID" not in os.environ:
@@ -40,7 +43,8 @@ def _join(arguments: argparse.Namespace) -> None:
         host, _, port = (arguments.coordinator or "").rpartition(":")
         if None in given or not host or not port.isdigit():
             raise InputError("Pass --coordinator HOST:PORT, --processes and --process-id together.")
-        check_range("--process-id", arguments.process_id, 0, arguments.processes, "[)")
+        if not 0 <= arguments.process_id < arguments.processes:
+            raise InputError(f"--process-id must lie in [0, {arguments.processes}).")
         jax.distributed.initialize(
             *given,
             cluster_detection_method="deactivate",  # or it would probe for cloud services
@@ -49,9 +53,17 @@ def _join(arguments: argparse.Namespace) -> None:
         )
 
 
-def start(arguments: argparse.Namespace) -> None:
-    """Must come before the first array. On the CPU, a sweep gets a device for each core."""
+def start(arguments: argparse.Namespace) -> bool:
+    """Must come before the first array. On the CPU, a sweep gets a device for each core.
+
+    Returns:
+      Whether this is the first process, which alone prints.
+    """
     use_compilation_cache()
+    import jax
+
+    from pljax._checks import check_range
+
     count = arguments.devices
     if count is not None:
         check_range("--devices", count, 1, 1024)
@@ -66,16 +78,4 @@ def start(arguments: argparse.Namespace) -> None:
         # Only the first process fills the cache, and its loaded program can order its sums
         # differently from the others' fresh ones. Then all wait for ever.
         jax.config.update("jax_enable_compilation_cache", False)
-
-
-def devices(arguments: argparse.Namespace, runs: int) -> list[Any]:
-    present, count = jax.devices(), arguments.devices
-    if count is not None and count > jax.local_device_count():
-        raise InputError(
-            f"--devices is {count}, but there are {jax.local_device_count()}. Ask for fewer."
-        )
-    if jax.process_count() > 1:
-        return present
-    if count is None and runs == 1 and present[0].platform == "cpu":
-        return present[:1]
-    return present[:count]
+    return jax.process_index() == 0

@@ -6,13 +6,13 @@ import math
 from typing import Any
 
 from pljax import processes, theory
-from pljax.cli._parser import grid_of
+from pljax._settings import SETTINGS, Grid, grid_of
+from pljax.cli._parser import keywords
 from pljax.cli._terminal import print_json, print_table
 from pljax.errors import InputError, unknown_name
-from pljax.methods._registry import default_options
+from pljax.methods import default_options
 from pljax.runs import guarantee, process_names
-from pljax.runs.settings import Grid
-from pljax.theory._bounds import AVERAGE_LOSSES
+from pljax.theory import AVERAGE_LOSSES
 
 _MAX_CLASSES = 5000
 
@@ -84,7 +84,7 @@ def _print(name: str, verdict: dict[str, Any]) -> None:
 
 
 def command(arguments: argparse.Namespace) -> None:
-    grid = grid_of(arguments)
+    grid = grid_of({name: each for name, each in keywords(arguments).items() if name in SETTINGS})
     name, *others = process_names.names_in(grid) or ["case-1"]
     if others:
         raise InputError(f"The flags name both {name} and {others[0]}. Keep one.")
@@ -97,7 +97,7 @@ def command(arguments: argparse.Namespace) -> None:
     elif process is None:
         print(
             f"The theory does not cover {name}: it needs sets that depend on the true label "
-            "alone, and these depend on the example too. No loss has a guarantee."
+            "alone, and that come from a process which it knows. No loss has a guarantee."
         )
     else:
         _print(name, verdict)

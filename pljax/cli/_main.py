@@ -4,7 +4,9 @@ import importlib
 import io
 import logging
 import os
+import signal
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Sequence
@@ -16,6 +18,11 @@ from pljax.errors import InputError, InputWarning
 
 def _say(message: object) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def _terminate(*_: object) -> None:
+    """A scheduler's SIGTERM ends the command as Ctrl-C does, with a checkpoint."""
+    raise KeyboardInterrupt("terminated")
 
 
 def _run(arguments: list[str]) -> int:
@@ -32,9 +39,12 @@ def _run(arguments: list[str]) -> int:
         place = f"{error.filename}: " if error.filename else ""
         _say(f"error: {place}{error.strerror or error}. Check the path, its rights and free space.")
         return 2
-    except KeyboardInterrupt:
+    except MemoryError:
+        _say("error: There is too little memory for this. Keep fewer rows or columns.")
+        return 2
+    except KeyboardInterrupt as stop:
         _say("Stopped. With --out, the same command resumes a run or a sweep.")
-        return 130
+        return 128 + (signal.SIGTERM if stop.args else signal.SIGINT)
     return 0
 
 
@@ -70,6 +80,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         else:
             usual(message, category, *place)
 
+    in_charge = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, _terminate) if in_charge else None
     many = any(each.partition("=")[0] in ("--coordinator", "--slurm") for each in given)
     try:
         with warnings.catch_warnings():
@@ -77,3 +89,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _run_among_many(given) if many else _run(given)
     finally:
         log.removeHandler(handler)
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)

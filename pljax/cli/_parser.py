@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from pljax import __version__
+from pljax import _settings as settings
+from pljax._settings import Setting, flag, number_or_text
 from pljax.errors import InputError, nearest, unknown_name
-from pljax.runs import settings
-from pljax.runs.settings import SETTINGS, Grid, Setting, flag
 
 _COMMANDS = {
     "run": "one experiment; the same command with the same --out resumes",
@@ -18,6 +18,10 @@ _COMMANDS = {
     "fit": "learn from a file of yours, resolve its labels, and report",
     "predict": "label new rows with a fitted model",
 }
+_COMMANDS_OWN = (
+    *("command", "file", "folder", "json", "dry_run"),
+    *("slurm", "coordinator", "processes", "process_id"),
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,15 +42,21 @@ def _add_settings(parser: Any, title: str, group: dict[str, Setting], many: bool
         )
 
 
-def _add_roles(parser: Any) -> None:
+def _add_roles(parser: Any) -> Any:
     section = parser.add_argument_group("columns or variables, where their names do not tell")
     section.add_argument(
-        "--candidates", nargs="+", metavar="NAME", help="one, or one per class or annotator"
+        "--candidates", nargs="+", metavar="NAME", help="one, or one per class, rater or rule"
     )
     section.add_argument("--truth", metavar="NAME", help="true labels; never trained on")
     section.add_argument("--id", metavar="NAME", help="what identifies a row")
     section.add_argument("--features", nargs="+", metavar="NAME", help="default: all the others")
-    section.add_argument("--sheet", metavar="NAME", help="of an Excel workbook")
+    _add_format(section)
+    return section
+
+
+def _add_format(parser: Any) -> None:
+    parser.add_argument("--sheet", metavar="NAME", help="of an Excel workbook")
+    parser.add_argument("--encoding", metavar="NAME", help="of a text file, such as cp1251 or gbk")
 
 
 def _add_experiment(parser: Any, many: bool) -> None:
@@ -72,16 +82,41 @@ def _add_experiment(parser: Any, many: bool) -> None:
 def _add_users_commands(inspect: Any, fit: Any, predict: Any) -> None:
     predict.add_argument("folder", type=Path, metavar="DIR", help="the --out of pljax fit")
     for command in (inspect, fit, predict):
-        command.add_argument("file", type=Path, help="CSV, TSV, Excel, Parquet, .npz or .mat")
+        command.add_argument(
+            "file", type=Path, help="a table, .npz or .mat, or a folder of pictures"
+        )
     for command in (inspect, fit):
-        _add_roles(command)
+        section = _add_roles(command)
+        section.add_argument("--layout", help="sets, raters, counts, long or rules")
+        section.add_argument("--voter", metavar="NAME", help="who voted, with one row a vote")
+    section.add_argument("--group", metavar="NAME", help="rows that stay on one side of a fold")
     fit.add_argument("--out", type=Path, metavar="DIR", required=True, help="for the model")
-    fit.add_argument("--loss", default="auto", help="auto (default), kernel, or a method of run")
-    fit.add_argument("--model", help="with a method: linear, mlp, densenet or convnet")
+    fit.add_argument(
+        "--loss", default="auto", help="auto (default), kernel, trees, logistic, or a method of run"
+    )
+    fit.add_argument("--model", help="with a method: linear, mlp, lenet and so on")
     fit.add_argument("--epochs", type=int, help="with a method")
     fit.add_argument("--seed", type=int, default=0)
+    fit.add_argument(
+        "--miss-rate",
+        type=number_or_text,
+        metavar="RATE",
+        help="how often sets miss the truth (default: auto)",
+    )
+    fit.add_argument(
+        "--verified",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="a filled-in to-check.csv",
+    )
+    fit.add_argument(
+        "--encoder", metavar="NAME|FOLDER", help="a pretrained model for texts or pictures"
+    )
+    predict.add_argument("--encoder", metavar="NAME|FOLDER", help="the fit's, if it has moved")
     predict.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
-    predict.add_argument("--sheet", metavar="NAME", help="of an Excel workbook")
+    _add_format(predict)
     predict.add_argument("--features", nargs="+", metavar="NAME", help="of a .mat or .npz file")
     predict.add_argument("--probabilities", action="store_true", help="add one column per class")
     predict.add_argument(
@@ -134,15 +169,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     return parsed
 
 
-def grid_of(arguments: argparse.Namespace) -> Grid:
-    """The settings that were given, each as a list of parsed values."""
-    return {
-        name: [setting.parse(flag(name), value) for value in values]
-        for name, setting in SETTINGS.items()
-        if (values := getattr(arguments, name, None))
-    }
-
-
-def roles_of(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("candidates", "truth", "id", "features", "sheet")
-    return {name: value for name in names if (value := getattr(arguments, name, None))}
+def keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The flags that were given, for the command's function in `pljax.api`."""
+    given = vars(arguments).items()
+    return {name: value for name, value in given if value is not None and name not in _COMMANDS_OWN}

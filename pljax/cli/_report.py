@@ -2,7 +2,7 @@
 
 import argparse
 
-from pljax.reports.sweep_report import write_report
+from pljax.reports import write_report
 
 
 def command(arguments: argparse.Namespace) -> None:

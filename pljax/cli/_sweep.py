@@ -2,19 +2,16 @@
 
 import argparse
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jax
-
+from pljax import api
+from pljax._progress import duration
 from pljax.cli import _backend
-from pljax.cli._parser import grid_of, roles_of
-from pljax.cli._run import train
-from pljax.cli._terminal import duration, print_json, print_table
-from pljax.data._load import INPUT_SHAPES
-from pljax.runs import plan, store
-from pljax.runs.config import RunConfig, check_used, expand
-from pljax.runs.recipe import Sweep, from_recipe
-from pljax.runs.workload import Workload
+from pljax.cli._parser import keywords
+from pljax.cli._terminal import print_json, print_table
+
+if TYPE_CHECKING:
+    from pljax.runs import Sweep, Workload
 
 _ALWAYS_SHOWN = ("dataset", "model", "loss", "process", "seed")
 
@@ -31,23 +28,17 @@ def _rows(configs: Sequence[dict[str, Any]]) -> list[list[Any]]:
     return [names, *([config.get(name, "") for name in names] for config in flat)]
 
 
-def _dry_run(arguments: argparse.Namespace, sweep: Sweep, workload: Workload) -> None:
-    def shapes(config: RunConfig) -> tuple[tuple[int, ...], int]:
-        if config.dataset in INPUT_SHAPES:
-            return INPUT_SHAPES[config.dataset], 10
-        dataset = workload.dataset(config)
-        return dataset.train.inputs.shape, len(dataset.class_names)
+def _dry_run(arguments: argparse.Namespace, sweep: "Sweep", workload: "Workload") -> None:
+    from pljax import runs
 
-    seconds = plan.estimate_seconds(sweep.configs, shapes)
-    if jax.default_backend() != "cpu":
-        seconds /= min(len(sweep.configs), len(_backend.devices(arguments, len(sweep.configs))))
-    configs = [config.to_json() for config in sweep.configs]
+    left, seconds = runs.preview(sweep, workload, arguments.out)
+    configs = [config.to_json() for config in left]
     if arguments.json:
-        print_json({"runs": configs, "estimated_seconds": seconds})
-    else:
-        print_table(_rows(configs))
-        runs = f"{len(configs)} run{'s' * (len(configs) != 1)}"
-        print(f"{runs}, in roughly {duration(seconds)} on this machine, plus compiling.")
+        return print_json({"runs": configs, "estimated_seconds": seconds})
+    print_table(_rows(configs))
+    done = f" {len(sweep.configs) - len(left)} more are done." * (len(left) < len(sweep.configs))
+    count = f"{len(left)} run{'s' * (len(left) != 1)}"
+    print(f"{count}, in roughly {duration(seconds)} on one device, plus compiling.{done}")
 
 
 def _outcome(result: dict[str, Any], selected: bool) -> str:
@@ -60,23 +51,22 @@ def _outcome(result: dict[str, Any], selected: bool) -> str:
 
 
 def command(arguments: argparse.Namespace) -> None:
-    _backend.start(arguments)
-    grid = grid_of(arguments)
-    if arguments.recipe:
-        sweep = from_recipe(arguments.recipe, grid, arguments.trials)
-    else:
-        sweep = Sweep(expand(grid, 1 if arguments.trials is None else arguments.trials))
-        check_used(grid, sweep.configs)
-    workload = Workload(arguments.data_dir, roles_of(arguments))
+    first, settings = _backend.start(arguments), keywords(arguments)
+    from pljax import runs  # only now, since JAX reads its settings when it is imported
+
+    recipe, trials, out, devices, stream = (
+        settings.pop(name, None) for name in ("recipe", "trials", "out", "devices", "stream")
+    )
+    planned = api.planned(recipe, trials, out, settings)
     if arguments.dry_run:
-        return _dry_run(arguments, sweep, workload)
-    runs = train(arguments, sweep, workload)["runs"]
+        return _dry_run(arguments, *planned)
+    done = api.trained(*planned, out, devices, stream)[0]
     if arguments.json:
-        print_json({"runs": runs})
-    elif jax.process_index() == 0:
-        header, *rows = _rows([run["config"] for run in runs])
-        selected = store.selected_runs(runs)
-        outcomes = [_outcome(run["result"], index in selected) for index, run in enumerate(runs)]
+        print_json({"runs": [{name: run[name] for name in ("config", "result")} for run in done]})
+    elif first:
+        header, *rows = _rows([run["config"] for run in done])
+        selected = runs.selected_runs(done)
+        outcomes = [_outcome(run["result"], index in selected) for index, run in enumerate(done)]
         print_table(
             [[*header, "test accuracy"], *map(lambda row, end: [*row, end], rows, outcomes)]
         )

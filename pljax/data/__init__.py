@@ -1,6 +1,6 @@
-"""Benchmarks, and users' own files."""
+"""Benchmarks."""
 
-from pljax.data._dataset import Dataset, Split
-from pljax.data._load import load
+from pljax.data._dataset import Dataset, RowView, Split, scaling_of
+from pljax.data._load import BENCHMARKS, check_name, load
 
 __all__ = ["Dataset", "Split", "load"]

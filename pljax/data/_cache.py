@@ -29,6 +29,7 @@ class Decoded(NamedTuple):
     labels: tuple[Any, Any]
     class_names: list[str]
     fingerprint: str
+    superclasses: list[int] | None = None
 
 
 def _write_images(path: Path, images: np.ndarray | Blocks) -> None:
@@ -45,7 +46,7 @@ def _write(folder: Path, decoded: Decoded) -> None:
         _write_images(folder / f"{split}-images.npy", images)
         with atomic_file(folder / f"{split}-labels.npy") as file:
             np.save(file, np.asarray(labels, np.int32))
-    about = {"class_names": decoded.class_names, "fingerprint": decoded.fingerprint}
+    about = {name: getattr(decoded, name) for name in Decoded._fields[2:]}
     write_text(folder / "about.json", json.dumps(about))
 
 
@@ -55,7 +56,8 @@ def _read(name: str, folder: Path) -> Dataset:
         Split(np.load(folder / f"{split}-images.npy", "r"), np.load(folder / f"{split}-labels.npy"))
         for split in ("train", "test")
     )
-    return Dataset(name, train, test, tuple(about["class_names"]), about["fingerprint"])
+    names, groups = tuple(about["class_names"]), about.get("superclasses")
+    return Dataset(name, train, test, names, about["fingerprint"], False, groups and tuple(groups))
 
 
 def cached(name: str, sources: Iterable[str], decode: Callable[[], Decoded]) -> Dataset:

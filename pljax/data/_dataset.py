@@ -26,6 +26,8 @@ class Dataset:
     """Attributes:
     fingerprint: a checksum of the content.
     official: the content is the publisher's, so published figures apply.
+    superclasses: each class's, where the publisher gives them.
+    origin: for a user's file, which of its rows train and how its columns became the inputs.
     """
 
     name: str
@@ -34,6 +36,8 @@ class Dataset:
     class_names: tuple[str, ...]
     fingerprint: str
     official: bool = False
+    superclasses: tuple[int, ...] | None = None
+    origin: dict[str, Any] | None = None
 
 
 class RowView:

@@ -1,4 +1,4 @@
-"""The publishers' binary formats: IDX, and CIFAR-10's."""
+"""The publishers' binary formats: IDX, and CIFAR's."""
 
 import contextlib
 import gzip
@@ -9,6 +9,7 @@ import tarfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +21,28 @@ IDX_FILES = tuple(
     for split in ("train", "t10k")
     for kind in ("images-idx3", "labels-idx1")
 )
-CIFAR_FILES = (*(f"data_batch_{number}.bin" for number in range(1, 6)), "test_batch.bin")
-CIFAR_ARCHIVE = "cifar-10-binary.tar.gz"
-
 _MAX_BYTES = 2**31
-_CIFAR_RECORD = 1 + 3 * 32 * 32
+_CIFAR_PIXELS = 3 * 32 * 32
+
+
+class Cifar(NamedTuple):
+    """The last file is the test set. A record is its labels, the finest last, and its pixels."""
+
+    archive: str
+    folder: str
+    files: tuple[str, ...]
+    labels: int
+
+
+CIFARS = {
+    "cifar10": Cifar(
+        "cifar-10-binary.tar.gz",
+        "cifar-10-batches-bin",
+        (*(f"data_batch_{number}.bin" for number in range(1, 6)), "test_batch.bin"),
+        1,
+    ),
+    "cifar100": Cifar("cifar-100-binary.tar.gz", "cifar-100-binary", ("train.bin", "test.bin"), 2),
+}
 
 
 @contextlib.contextmanager
@@ -73,33 +91,35 @@ def decode_idx(paths: Sequence[Path], class_names: list[str]) -> Decoded:
     return _checked(paths[0].parent, decoded)
 
 
-def _unpack_cifar(path: Path) -> list[bytes]:
+def _unpack_cifar(path: Path, files: tuple[str, ...]) -> list[bytes]:
     found = {}
     with _whole(path), tarfile.open(path) as archive:
         for member in archive:
             name = PurePosixPath(member.name).name
-            if member.size > _MAX_BYTES // len(CIFAR_FILES):
+            if member.size > _MAX_BYTES // len(files):
                 raise ValueError
-            if name in CIFAR_FILES and member.isfile():
+            if name in files and member.isfile():
                 found[name] = archive.extractfile(member).read()  # type: ignore[union-attr]
-        if len(found) < len(CIFAR_FILES):
+        if len(found) < len(files):
             raise ValueError
-    return [found[name] for name in CIFAR_FILES]
+    return [found[name] for name in files]
 
 
-def decode_cifar(paths: Sequence[Path], class_names: list[str]) -> Decoded:
-    """`paths` is the archive alone, or `CIFAR_FILES`."""
-    batches = _unpack_cifar(paths[0]) if len(paths) == 1 else [path.read_bytes() for path in paths]
+def decode_cifar(kind: Cifar, paths: Sequence[Path], class_names: list[str]) -> Decoded:
+    """`paths` is the archive alone, or its files."""
+    packed = len(paths) == 1
+    batches = _unpack_cifar(paths[0], kind.files) if packed else [p.read_bytes() for p in paths]
     checksum, records = hashlib.sha256(), []
     for index, batch in enumerate(batches):
         with _whole(paths[index % len(paths)]):
             if not batch:
                 raise ValueError
-            records.append(np.frombuffer(batch, np.uint8).reshape(-1, _CIFAR_RECORD))
+            records.append(np.frombuffer(batch, np.uint8).reshape(-1, kind.labels + _CIFAR_PIXELS))
         checksum.update(batch)
     splits = np.concatenate(records[:-1]), records[-1]
-    train, test = (split[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1) for split in splits)
-    labels = splits[0][:, 0], splits[1][:, 0]
-    return _checked(
-        paths[0].parent, Decoded((train, test), labels, class_names, checksum.hexdigest())
-    )
+    train, test = (s[:, kind.labels :].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1) for s in splits)
+    labels = splits[0][:, kind.labels - 1], splits[1][:, kind.labels - 1]
+    parents = dict(zip(labels[0].tolist(), splits[0][:, 0].tolist(), strict=True))
+    groups = [parents.get(j, -1) for j in range(len(class_names))] if kind.labels > 1 else None
+    decoded = Decoded((train, test), labels, class_names, checksum.hexdigest(), groups)
+    return _checked(paths[0].parent, decoded)

@@ -1,61 +1,57 @@
-"""Downloads with a time-out and a checksum. TFDS's own downloader can wait for ever."""
+"""Downloads, by pooch, against the checksums in the catalogue of tensorflow-datasets."""
 
-import hashlib
+import functools
 import logging
 import os
 from pathlib import Path
+from typing import Any
 
-from pljax._files import atomic_file, cache_folder, digest
+from pljax._files import cache_folder
 from pljax.data import _tfds
 from pljax.errors import InputError
 
-TIMEOUT_SECONDS = 8
+TIMEOUT_SECONDS = 5
+_RETRIES = 2
 
 
-def _fetch(url: str, remote: _tfds.Remote, path: Path) -> None:
+def _as_published(size: int, url: str, target: str, _: Any) -> None:
+    """Pooch's own downloader unpacks a .gz file that a server calls "gzip-encoded"."""
     import requests
+    import urllib3
 
     logging.getLogger("pljax").info("Downloading %s", url)
-    checksum = hashlib.sha256()
-    with (
-        requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as reply,
-        atomic_file(path) as file,
-    ):
+    options: Any = {"stream": True, "headers": {"Accept-Encoding": "identity"}}
+    with requests.get(url, timeout=TIMEOUT_SECONDS, **options) as reply:
         reply.raise_for_status()
-        # The raw stream: a server may call a .gz file "gzip-encoded", and it must stay packed.
-        for piece in reply.raw.stream(2**16, decode_content=False):
-            checksum.update(piece)
-            file.write(piece)
-            if file.tell() > remote.size:
-                break
-        if checksum.hexdigest() != remote.sha256:
-            raise ValueError
+        try:
+            Path(target).write_bytes(reply.raw.read(size + 1, decode_content=False))
+        except urllib3.exceptions.HTTPError as error:
+            raise ValueError from error  # which pooch retries
 
 
 def download(name: str) -> Path:
     """The folder with the publisher's files, after fetching those that are not there yet."""
+    import pooch
     import requests
-    import urllib3
 
     folder, remotes = cache_folder() / "downloads" / name, _tfds.remotes(name)
-    folder.mkdir(parents=True, exist_ok=True)
     mirror = os.environ.get("PLJAX_MIRROR", "").rstrip("/")
+    urls = {r.filename: f"{mirror}/{name}/{r.filename}" if mirror else r.url for r in remotes}
+    checksums: Any = {remote.filename: remote.sha256 for remote in remotes}
+    source = pooch.Pooch(folder, "", checksums, urls, retry_if_failed=_RETRIES)
+    pooch.get_logger().setLevel(logging.WARNING)
     for remote in remotes:
-        path = folder / remote.filename
-        if path.exists() and digest(path) == remote.sha256:
-            continue
-        url = f"{mirror}/{name}/{remote.filename}" if mirror else remote.url
         try:
-            _fetch(url, remote, path)
-        except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
+            source.fetch(remote.filename, downloader=functools.partial(_as_published, remote.size))  # type: ignore[arg-type]
+        except (requests.RequestException, ValueError) as error:
             cause = "the file arrived cut short or altered"
             if isinstance(error, requests.HTTPError) and error.response is not None:
                 cause = f"the host answered {error.response.status_code}"
             elif isinstance(error, requests.RequestException):
                 cause = "the host does not answer"
             raise InputError(
-                f"Cannot download {url}: {cause}.\n"
-                f"Put {', '.join(each.filename for each in remotes)} in a folder, and pass it "
-                "as --data-dir."
+                f"Cannot download {urls[remote.filename]}: {cause}.\n"
+                f"Put {', '.join(urls)} in a folder, and pass it as --data-dir; or name another "
+                "host as PLJAX_MIRROR."
             ) from None
     return folder

@@ -1,10 +1,12 @@
 """Finding a benchmark's files, and telling what they hold."""
 
 import dataclasses
+import functools
 import os
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,16 +14,23 @@ from pljax._files import digest
 from pljax.data import _tfds
 from pljax.data._cache import Decoded, cached
 from pljax.data._dataset import Dataset
-from pljax.data._decode import CIFAR_ARCHIVE, CIFAR_FILES, IDX_FILES, decode_cifar, decode_idx
+from pljax.data._decode import CIFARS, IDX_FILES, decode_cifar, decode_idx
 from pljax.data._download import download
 from pljax.errors import InputError, InputWarning, listing, unknown_name
 
-INPUT_SHAPES = {
-    "digits": (1437, 8, 8, 1),
-    "mnist": (60000, 28, 28, 1),
-    "fashion_mnist": (60000, 28, 28, 1),
-    "kmnist": (60000, 28, 28, 1),
-    "cifar10": (50000, 32, 32, 3),
+
+class Size(NamedTuple):
+    inputs: tuple[int, ...]  # of the training set
+    classes: int
+
+
+BENCHMARKS = {
+    "digits": Size((1437, 8, 8, 1), 10),
+    "mnist": Size((60000, 28, 28, 1), 10),
+    "fashion_mnist": Size((60000, 28, 28, 1), 10),
+    "kmnist": Size((60000, 28, 28, 1), 10),
+    "cifar10": Size((50000, 32, 32, 3), 10),
+    "cifar100": Size((50000, 32, 32, 3), 100),
 }
 # SHA-256 of the four unpacked files in a row, since Debian's copies are recompressed.
 _KNOWN_CONTENT = {
@@ -51,25 +60,26 @@ def _places(name: str, folders: list[Path]) -> Iterator[Path]:
     for folder in folders:
         for place in dict.fromkeys([folder / name, folder / name.replace("_", "-"), folder]):
             yield place
-            if name == "cifar10":
-                yield place / "cifar-10-batches-bin"
+            if name in CIFARS:
+                yield place / CIFARS[name].folder
 
 
 def _files(name: str, place: Path) -> list[Path]:
     """The paths that `name` would have in `place`, whether they exist or not."""
-    if name != "cifar10":
+    if name not in CIFARS:
         return [
             place / each if (place / each).is_file() else place / f"{each}.gz" for each in IDX_FILES
         ]
-    batches = [place / each for each in CIFAR_FILES]
-    unpacked = any(map(Path.is_file, batches)) and not (place / CIFAR_ARCHIVE).is_file()
-    return batches if unpacked else [place / CIFAR_ARCHIVE]
+    batches = [place / each for each in CIFARS[name].files]
+    unpacked = any(map(Path.is_file, batches)) and not (place / CIFARS[name].archive).is_file()
+    return batches if unpacked else [place / CIFARS[name].archive]
 
 
 def _read(name: str, paths: list[Path]) -> Dataset:
-    decode, sources = decode_cifar if name == "cifar10" else decode_idx, [*map(digest, paths)]
+    decode = functools.partial(decode_cifar, CIFARS[name]) if name in CIFARS else decode_idx
+    sources = [*map(digest, paths)]
     dataset = cached(name, sources, lambda: decode(paths, _tfds.class_names(name)))
-    if name == "cifar10":
+    if name in CIFARS:
         official = sources == [remote.sha256 for remote in _tfds.remotes(name)]
     else:
         official = _KNOWN_CONTENT.get(dataset.fingerprint) == name
@@ -111,16 +121,16 @@ def _find(name: str, folders: list[Path]) -> Dataset:
 
 
 def check_name(name: str) -> None:
-    if name not in INPUT_SHAPES and not name.startswith("tfds:"):
-        raise unknown_name("dataset", name, [*INPUT_SHAPES, "tfds:NAME"])
+    if name not in BENCHMARKS and not name.startswith("tfds:"):
+        raise unknown_name("dataset", name, [*BENCHMARKS, "tfds:NAME"])
 
 
 def load(name: str, data_dirs: Sequence[str | Path] | str | Path | None = None) -> Dataset:
     """A benchmark, with its images as memory-mapped bytes.
 
     Args:
-      name: "digits", "mnist", "fashion_mnist", "kmnist", "cifar10", or "tfds:NAME" for an image
-        classification set that is already prepared.
+      name: "digits", "mnist", "fashion_mnist", "kmnist", "cifar10", "cifar100", or "tfds:NAME" for
+        an image classification set that is already prepared.
       data_dirs: folders that have the publisher's files, directly or in a subfolder named after
         the dataset. The default is ``PLJAX_DATA_DIR``. Without either, they are downloaded.
 

@@ -34,7 +34,7 @@ def _builder(name: str) -> Any:
     _library()
     from tensorflow_datasets.image_classification import cifar, mnist
 
-    builders = (mnist.MNIST, mnist.FashionMNIST, mnist.KMNIST, cifar.Cifar10)
+    builders = (mnist.MNIST, mnist.FashionMNIST, mnist.KMNIST, cifar.Cifar10, cifar.Cifar100)
     return next(builder for builder in builders if builder.name == name)
 
 
@@ -48,6 +48,8 @@ def remotes(name: str) -> list[Remote]:
 def class_names(name: str) -> list[str]:
     if name == "cifar10":
         return _CIFAR_CLASSES.split()
+    if name == "cifar100":
+        return list(map(str, range(100)))
     return list(_builder(name)().info.features["label"].names)
 
 
@@ -59,8 +61,9 @@ def _prepared(name: str, folders: Sequence[Path]) -> Any:
         except (tfds.core.registered.DatasetNotFoundError, ValueError):
             continue
     raise InputError(
-        f"Found no prepared TFDS dataset {name!r}. Prepare it with "
-        f"`tfds build {name} --file_format=array_record`, and pass its data folder as --data-dir."
+        f"Found no prepared TFDS dataset {name!r}. Where TensorFlow is installed, run "
+        f"`tfds build {name} --file_format=array_record`.\nThen pass its data folder as "
+        "--data-dir. Reading it needs only the extra pljax[tfds]."
     )
 
 
@@ -70,23 +73,28 @@ def _decode_prepared(name: str, builder: Any, fingerprint: str) -> Decoded:
     features: list[Any] = [
         dict(info.features).get(key) if isinstance(key, str) else None for key in keys
     ]
-    test = next((split for split in ("test", "validation") if split in info.splits), None)
+    tests = [split for split in ("test", "validation") if split in info.splits]
     if not isinstance(features[0], tfds.features.Image) or not (
-        isinstance(features[1], tfds.features.ClassLabel) and "train" in info.splits and test
+        isinstance(features[1], tfds.features.ClassLabel) and "train" in info.splits and tests
     ):
         raise InputError(
             f"tfds:{name} is not an image classification set. It needs an image, a class label, "
             "a train split, and a test or validation split."
         )
 
-    def read(split: str) -> tuple[Blocks, list[int]]:
+    def source_of(split: str) -> Any:
         try:
-            source = builder.as_data_source(split)
+            return builder.as_data_source(split)
+        except ImportError:
+            raise InputError("TFDS datasets need array_record. Install pljax[tfds].") from None
         except (NotImplementedError, ValueError):
             raise InputError(
                 f"tfds:{name} is stored in a format that needs TensorFlow. "
                 "Prepare it again with --file_format=array_record."
             ) from None
+
+    def read(split: str) -> tuple[Blocks, list[int]]:
+        source = source_of(split)
         shape, labels = source[0][keys[0]].shape, []
 
         def images() -> Iterator[np.ndarray]:
@@ -102,7 +110,10 @@ def _decode_prepared(name: str, builder: Any, fingerprint: str) -> Decoded:
 
         return Blocks((len(source), *shape), images()), labels
 
-    (train, train_labels), (held, held_labels) = read("train"), read(str(test))
+    # Some publishers hide the test labels, which are then -1.
+    if not (tests := [split for split in tests if source_of(split)[0][keys[1]] >= 0]):
+        raise InputError(f"tfds:{name} hides its test labels. Prepare it with a validation split.")
+    (train, train_labels), (held, held_labels) = read("train"), read(tests[0])
     return Decoded((train, held), (train_labels, held_labels), list(features[1].names), fingerprint)
 
 

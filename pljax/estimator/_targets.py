@@ -1,7 +1,6 @@
 """The forms in which users give candidates, as one mask."""
 
 import re
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +9,9 @@ import scipy.sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from pljax.data._limits import check_mask_size
-from pljax.errors import InputError, InputWarning, listing
+from pljax import tables
+from pljax._limits import check_mask_size
+from pljax.errors import InputError, listing
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -62,17 +62,29 @@ def _from_sets(rows: list[Any]) -> Targets:
     return Targets(mask, np.asarray(names), True)
 
 
+def _is_written(labels: np.ndarray) -> bool:
+    """Whether texts hold sets as a file would. "Doe, Jane" alone stays one label."""
+    cells = (
+        {each for each in labels.tolist() if isinstance(each, str)}
+        if labels.dtype.kind in "UO"
+        else set()
+    )
+    return any(
+        re.search(r"\||^\[['\"]|^$", cell) or {*re.split(r"[;,] ?", cell)} <= cells - {cell}
+        for cell in cells
+    )
+
+
 def _from_labels(y: Any) -> Targets:
     labels = column_or_1d(y, warn=True)
+    if _is_written(labels):
+        said = tables.read_sets(pd.Series(labels))
+        return Targets(said.candidates, np.array(said.classes), True)
     if labels.dtype == object and pd.isna(labels).any():
         return _from_sets(list(labels))
     check_classification_targets(check_array(labels, ensure_2d=False, dtype=None, input_name="y"))
     classes, indices = np.unique(labels, return_inverse=True)
     check_mask_size(len(labels), len(classes))
-    names = {name for name in classes.tolist() if isinstance(name, str)}
-    if joined := sorted(n for n in names if "|" in n or {*re.split(r"[;,] ?", n)} <= names - {n}):
-        message = f"{joined[0]!r} is taken as one class. Give a set as a list of names."
-        warnings.warn(message, InputWarning, stacklevel=4)
     return Targets(indices[:, None] == np.arange(len(classes)), classes, True)
 
 

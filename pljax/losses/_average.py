@@ -5,8 +5,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from pljax._checks import as_floats, as_mask, check_range
-from pljax.errors import unknown_name
-from pljax.losses._logspace import (
+from pljax._logspace import (
     count,
     log_one_minus,
     log_probabilities,
@@ -14,6 +13,7 @@ from pljax.losses._logspace import (
     masked_sum,
     zero_if_empty,
 )
+from pljax.errors import unknown_name
 
 _RANGES = {
     "log_zero": (-jnp.inf, 0, "()"),
@@ -229,14 +229,14 @@ def uniform_target(
 ) -> jax.Array:
     """A base loss against the soft target ``t = 1_S / m``.
 
-    The paper does not write this loss out, so these forms are our interpretation: cce
-    ``-Σ t_i log p_i`` (the average cce), gce ``(1 - (t·p)^q) / q``, mae ``‖t - p‖₁`` and mse
-    ``‖t - p‖²``.
+    Lv et al. do not write this loss out, so these forms are our interpretation: cce
+    ``-Σ t_i log p_i`` (the average cce), gce ``(1 - (t·p)^q) / q``, gce-averaged
+    ``(1 - Σ t_i p_i^q) / q`` (the average gce), mae ``‖t - p‖₁`` and mse ``‖t - p‖²``.
 
     Args:
       logits: float ``[..., k]``.
       candidates: bool or 0/1 mask ``[..., k]``.
-      base: "cce", "gce", "mae" or "mse".
+      base: "cce", "gce", "gce-averaged", "mae" or "mse".
       q: the exponent of gce.
 
     Returns:
@@ -257,10 +257,12 @@ def uniform_target(
         loss = average(-log_p, candidates)
     elif base == "gce":
         loss = gce_terms(masked_logsumexp(log_p, candidates) - jnp.log(size), q)
+    elif base == "gce-averaged":
+        loss = average(gce_terms(log_p, q), candidates)
     elif base == "mae":
         loss = jnp.abs(error).sum(-1)
     elif base == "mse":
         loss = jnp.square(error).sum(-1)
     else:
-        raise unknown_name("base loss", base, ("cce", "gce", "mae", "mse"))
+        raise unknown_name("base loss", base, ("cce", "gce", "gce-averaged", "mae", "mse"))
     return zero_if_empty(loss, candidates)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from pljax._checks import as_floats, check_same_shape
-from pljax.losses._logspace import log_probabilities, masked_logsumexp, masked_softmax, prepare
+from pljax._logspace import log_probabilities, masked_logsumexp, masked_softmax, prepare
 
 
 def candidate_posterior(logits: ArrayLike, candidates: ArrayLike) -> jax.Array:

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from pljax._checks import as_floats, check_range, check_same_shape
+from pljax._logspace import log_one_minus, masked_softmax, prepare, zero_if_empty
 from pljax.errors import unknown_name
-from pljax.losses._logspace import log_one_minus, masked_softmax, prepare, zero_if_empty
 
 _BINARY_LOSSES: dict[str, Callable[[jax.Array], jax.Array]] = {
     "sigmoid": lambda z: jax.nn.sigmoid(-z),

@@ -1,6 +1,22 @@
-"""Methods: a loss with its per-example state, as a record of pure functions."""
+"""Methods: a loss with its state, as a record of pure functions.
 
-from pljax.methods._record import Epoch, Method, MethodState, stateless
-from pljax.methods._registry import get, names
+A `Method` sees only logits. An `Objective` may also call the network, on several views.
+"""
 
-__all__ = ["Epoch", "Method", "MethodState", "get", "names", "stateless"]
+from pljax.methods._objective import Epoch, MethodState, Objective, Params, Rows, Start, Step
+from pljax.methods._record import Method, lift, stateless
+from pljax.methods._registry import default_options, describe, entry, get, names, needs_truth
+
+__all__ = [
+    "Epoch",
+    "Method",
+    "MethodState",
+    "Objective",
+    "Params",
+    "Rows",
+    "Start",
+    "Step",
+    "get",
+    "names",
+    "stateless",
+]

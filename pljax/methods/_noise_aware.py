@@ -7,8 +7,9 @@ import jax.numpy as jnp
 
 from pljax import losses, noise
 from pljax._checks import check_range
-from pljax.losses._logspace import log_one_minus, masked_softmax, zero_if_empty
-from pljax.methods._record import Epoch, Method, MethodState
+from pljax._logspace import log_one_minus, masked_softmax, zero_if_empty
+from pljax.methods._objective import Epoch, MethodState
+from pljax.methods._record import Method
 from pljax.methods._weighted import even_weights
 
 _DOUBTFUL = 0.03  # the noise rate from which the non-candidates are no longer trusted

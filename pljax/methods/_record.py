@@ -1,29 +1,13 @@
-"""The record that the engine knows."""
+"""The simple form of a method, which sees only logits, and its lift to an objective."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 
-
-class MethodState(NamedTuple):
-    """Two pytrees of arrays.
-
-    Attributes:
-      examples: each leaf has one row per example. In a step it holds the batch's rows.
-      shared: the same for all examples.
-    """
-
-    examples: Any = ()
-    shared: Any = ()
-
-
-class Epoch(NamedTuple):
-    """The epoch that has just ended, counted from 1, and how many there will be."""
-
-    number: jax.Array
-    total: int
+from pljax.methods._objective import Epoch, MethodState, Objective, Step
 
 
 def _no_state(candidates: jax.Array) -> MethodState:
@@ -45,6 +29,7 @@ class Method:
       shifted_logits: those come from shifted images, if the run shifts its images.
       posterior: ``state`` to each row's probabilities over all classes, for a method that doubts
         the sets. Their mass outside the sets is reported as the noise rate.
+      protocol: whose defaults a method of your own takes. None is "paper".
     """
 
     loss: Callable[[jax.Array, jax.Array, MethodState], jax.Array]
@@ -55,8 +40,37 @@ class Method:
     needs_logits: bool = False
     shifted_logits: bool = False
     posterior: Callable[[MethodState], jax.Array] | None = None
+    protocol: str | None = None
+
+
+def _without_state(
+    loss: Callable[..., jax.Array], logits: jax.Array, candidates: jax.Array, _: Any, **options: Any
+) -> jax.Array:
+    return loss(logits, candidates, **options)
 
 
 def stateless(loss: Callable[..., jax.Array], **options: Any) -> Method:
     """The method that minimises ``loss(logits, candidates, **options)``."""
-    return Method(loss=lambda logits, candidates, state: loss(logits, candidates, **options))
+    return Method(loss=functools.partial(_without_state, loss, **options))
+
+
+@functools.cache
+def lift(method: Method | Objective) -> Objective:
+    """The same object for equal methods, so that their runs share compiled code."""
+    if isinstance(method, Objective):
+        return method
+
+    def after_step(step: Step, _: None, updated: Step) -> MethodState:
+        assert method.after_step is not None
+        logits = (updated if method.second_pass else step).outputs.logits
+        return step.state._replace(examples=method.after_step(logits, step.candidates, step.state))
+
+    kind = "shifted" if method.shifted_logits else "plain"
+    return Objective(
+        loss=lambda step: (method.loss(step.outputs.logits, step.candidates, step.state), None),
+        init=lambda start: method.init(start.candidates),
+        after_step=method.after_step and after_step,
+        after_epoch=method.after_epoch,
+        epoch_logits=kind if method.needs_logits else None,
+        posterior=method.posterior,
+    )

@@ -1,14 +1,14 @@
 """Methods that store a weight for each example and class, and renew it when they see it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from pljax import losses
-from pljax._checks import check_range
-from pljax.methods._record import Epoch, Method, MethodState
+from pljax.errors import unknown_name
+from pljax.methods._objective import MethodState
+from pljax.methods._record import Method
 
 
 def even_weights(candidates: jax.Array) -> jax.Array:
@@ -34,77 +34,42 @@ def rc() -> Method:
     return _reweighted(losses.candidate_posterior, second_pass=True)
 
 
-def cavl() -> Method:
-    """Zhang et al. 2022: all weight on the candidate with the largest ``g · |1 - g|``."""
+def cavl(*, second_pass: int = 1) -> Method:
+    """Zhang et al. 2022: all weight on the candidate with the largest ``g · |1 - g|``.
+
+    Args:
+      second_pass: 1 takes g from a pass after the step, as the authors do; 0 from the step's own.
+    """
 
     def most_activated(logits: jax.Array, candidates: jax.Array) -> jax.Array:
         best = jnp.where(candidates, logits * jnp.abs(1 - logits), -jnp.inf).argmax(-1)
         return jax.nn.one_hot(best, logits.shape[-1]) * candidates
 
-    return _reweighted(most_activated, second_pass=False)
+    return _reweighted(most_activated, second_pass=bool(second_pass))
 
 
-def leveraged(*, beta: float = 1.0, psi: str = "sigmoid") -> Method:
-    """Wen et al. 2021: respective normalisation, from a second pass after the step."""
+def leveraged(*, beta: float = 1.0, psi: str = "sigmoid", start: str = "uniform") -> Method:
+    """Wen et al. 2021: respective normalisation, from a second pass after the step.
+
+    Args:
+      beta: the weight of the term on the non-candidates.
+      psi: see `pljax.losses.leveraged_weighted`.
+      start: the first weights are 1/k ("uniform"), as the authors' are, or "normalised" to 1/m
+        inside the set and 1/(k - m) outside.
+    """
+    if start not in ("uniform", "normalised"):
+        raise unknown_name("start", start, ("uniform", "normalised"))
+
+    def init(candidates: jax.Array) -> MethodState:
+        if start == "uniform":
+            return MethodState(jnp.full(candidates.shape, 1 / candidates.shape[-1]))
+        return MethodState(losses.leveraged_weights(jnp.zeros(candidates.shape), candidates))
+
     return Method(
-        init=lambda candidates: MethodState(
-            losses.leveraged_weights(jnp.zeros(candidates.shape), candidates)
-        ),
+        init=init,
         loss=lambda logits, candidates, state: losses.leveraged_weighted(
             logits, candidates, state.examples, beta=beta, psi=psi
         ),
         after_step=lambda logits, candidates, _: losses.leveraged_weights(logits, candidates),
         second_pass=True,
-    )
-
-
-class _Purified(NamedTuple):
-    weights: jax.Array
-    recent: jax.Array
-    kept: jax.Array
-
-
-def pop(
-    *, warm_up: int = 20, window: int = 5, threshold: float = 1e-3, growth: float = 1.5
-) -> Method:
-    """Xu et al. 2023: `proden`, while candidates with little recent weight leave their sets.
-
-    Args:
-      warm_up: the epochs before any candidate leaves.
-      window: the recent weight is a running mean over about this many epochs.
-      threshold: θ at first. A candidate leaves under θ times its set's largest recent weight.
-      growth: θ grows by this factor in an epoch in which nothing leaves, up to 0.4.
-    """
-    check_range("warm_up", warm_up, 0, jnp.inf, "[)")
-    check_range("window", window, 1, jnp.inf, "[)")
-    check_range("threshold", threshold, 0, 0.4)
-    check_range("growth", growth, 1, jnp.inf, "[)")
-
-    def init(candidates: jax.Array) -> MethodState:
-        weights = even_weights(candidates)
-        return MethodState(_Purified(weights, weights, candidates), jnp.float32(threshold))
-
-    def after_step(logits: jax.Array, candidates: jax.Array, state: MethodState) -> _Purified:
-        _, recent, kept = state.examples
-        weights = losses.candidate_posterior(logits, kept)
-        return _Purified(weights, recent + (weights - recent) / window, kept)
-
-    def after_epoch(
-        epoch: Epoch, logits: None, candidates: jax.Array, state: MethodState
-    ) -> MethodState:
-        weights, recent, kept = state.examples
-        started = epoch.number >= warm_up
-        largest = jnp.where(kept, recent, 0).max(-1, keepdims=True)
-        leaving = started & kept & (recent < state.shared * largest)
-        kept &= ~leaving
-        weights = losses.candidate_posterior(jnp.log(weights), kept)
-        grown = jnp.minimum(state.shared * growth, 0.4)
-        theta = jnp.where(started & ~leaving.any(), grown, state.shared)
-        return MethodState(_Purified(weights, recent, kept), theta)
-
-    return Method(
-        init=init,
-        loss=lambda logits, _, state: losses.weighted_cross_entropy(logits, state.examples.weights),
-        after_step=after_step,
-        after_epoch=after_epoch,
     )

@@ -9,10 +9,10 @@ from jax.typing import ArrayLike
 
 from pljax import theory
 from pljax._checks import check_range
+from pljax._logspace import masked_softmax, prepare
 from pljax.errors import InputError
-from pljax.losses._logspace import masked_softmax, prepare
 from pljax.processes import Process
-from pljax.theory._matrices import TOLERANCE, is_uniform
+from pljax.theory import TOLERANCE, is_uniform
 
 
 class Estimate(NamedTuple):

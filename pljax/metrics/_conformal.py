@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from pljax._checks import as_floats, as_mask, check_range, check_same_shape
-from pljax.losses._logspace import log_probabilities
+from pljax._logspace import log_probabilities
 
 
 def conformal_threshold(

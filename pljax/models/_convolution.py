@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
-from pljax.models._layers import contract, uniform
+from pljax.models._layers import contract, weights
 
-# Below this many channels, the nine products are too thin, and are joined into one.
+# Below this many channels, the taps' products are too thin, and are joined into one.
 _NARROW = 32
 
 
@@ -25,35 +25,37 @@ def _plain(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
     )
 
 
-def _windows(images: jax.Array, pad: int) -> list[jax.Array]:
-    """What each tap of a 3×3 kernel sees, as ``[pixels, channels]``."""
+def _windows(images: jax.Array, pad: int, side: int, stride: int = 1) -> list[jax.Array]:
+    """What each tap of a kernel sees, as ``[pixels, channels]``."""
     padded = jnp.pad(images, ((0, 0), (pad, pad), (pad, pad), (0, 0)))
-    _, height, width, channels = padded.shape
+    height, width = (size - side + 1 for size in padded.shape[1:3])
     return [
-        padded[:, row : height - 2 + row, column : width - 2 + column].reshape(-1, channels)
-        for row in range(3)
-        for column in range(3)
+        padded[:, row : row + height : stride, column : column + width : stride].reshape(
+            -1, images.shape[-1]
+        )
+        for row in range(side)
+        for column in range(side)
     ]
 
 
-def _kernel_gradient(inputs: jax.Array, cotangent: jax.Array, pad: int) -> jax.Array:
+def _kernel_gradient(inputs: jax.Array, cotangent: jax.Array, pad: int, side: int) -> jax.Array:
     def products(windows: list[jax.Array], other: jax.Array) -> jax.Array:
         flat = other.reshape(-1, other.shape[-1])
         groups = [jnp.concatenate(windows, 1)] if windows[0].shape[1] < _NARROW else windows
         stacked = jnp.concatenate([contract(each, flat, (0, 0), flat.dtype) for each in groups])
-        return stacked.reshape(3, 3, -1, flat.shape[1]).astype(flat.dtype)
+        return stacked.reshape(side, side, -1, flat.shape[1]).astype(flat.dtype)
 
     if inputs.shape[-1] <= cotangent.shape[-1]:
-        return products(_windows(inputs, pad), cotangent)
-    return products(_windows(cotangent, 2 - pad), inputs)[::-1, ::-1].swapaxes(2, 3)
+        return products(_windows(inputs, pad, side), cotangent)
+    return products(_windows(cotangent, side - 1 - pad, side), inputs)[::-1, ::-1].swapaxes(2, 3)
 
 
 def _backward(pad: int, saved: Any, cotangent: jax.Array) -> tuple[jax.Array, jax.Array]:
     inputs, kernel = saved
     return jax.lax.platform_dependent(
         cpu=lambda: (
-            _plain(cotangent, kernel[::-1, ::-1].swapaxes(2, 3), 2 - pad),
-            _kernel_gradient(inputs, cotangent, pad),
+            _plain(cotangent, kernel[::-1, ::-1].swapaxes(2, 3), len(kernel) - 1 - pad),
+            _kernel_gradient(inputs, cotangent, pad, len(kernel)),
         ),
         default=lambda: jax.vjp(functools.partial(_plain, pad=pad), *saved)[1](cotangent),
     )
@@ -66,27 +68,33 @@ _convolve.defvjp(
 
 
 class Conv(nn.Module):
-    """1×1 or 3×3, with He initialisation."""
+    """With an odd side. "xavier" counts only the outputs here, which makes it He's."""
 
     features: int
     side: int = 3
     pad: bool = True
     use_bias: bool = False
     dtype: DTypeLike = jnp.float32
+    initialisation: str = "xavier"
+    stride: int = 1
 
     @nn.compact
     def __call__(self, inputs: jax.Array) -> jax.Array:
         shape = (self.side, self.side, inputs.shape[-1], self.features)
-        kernel = self.param("kernel", uniform, shape, self.side**2 * self.features)
+        fan_in, fan_out = (self.side**2 * channels for channels in shape[2:])
+        kernel, bias = weights(self, shape, fan_out, fan_in, self.use_bias * self.features)
         if self.side == 1:
+            inputs = inputs[:, :: self.stride, :: self.stride]
             flat = contract(inputs.reshape(-1, shape[2]), kernel[0, 0], (1, 0), self.dtype)
             outputs = flat.reshape(*inputs.shape[:-1], -1)
+        elif self.stride > 1:
+            taps = jnp.concatenate(_windows(inputs, self.side // 2, self.side, self.stride), 1)
+            flat = contract(taps, kernel.reshape(-1, self.features), (1, 0), self.dtype)
+            outputs = flat.reshape(*inputs[:, :: self.stride, :: self.stride].shape[:-1], -1)
         else:
             narrow = inputs.astype(self.dtype), kernel.astype(self.dtype)
-            outputs = _convolve(*narrow, int(self.pad)).astype(jnp.float32)
-        if self.use_bias:
-            outputs += self.param("bias", nn.initializers.zeros, (self.features,))
-        return outputs
+            outputs = _convolve(*narrow, self.pad * (self.side // 2)).astype(jnp.float32)
+        return outputs if bias is None else outputs + bias
 
 
 def pool(images: jax.Array, reduce: Any) -> jax.Array:

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
-from pljax.models._layers import Dense, batch_norm
+from pljax.models._layers import Dense, batch_norm, style
 
 
 class Linear(nn.Module):
@@ -13,10 +13,11 @@ class Linear(nn.Module):
 
     num_classes: int
     dtype: DTypeLike = jnp.float32
+    initialisation: str = "xavier"
 
     @nn.compact
     def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
-        return Dense(self.num_classes, dtype=self.dtype)(inputs.reshape(len(inputs), -1))
+        return Dense(self.num_classes, **style(self))(inputs.reshape(len(inputs), -1))
 
 
 class MLP(nn.Module):
@@ -28,11 +29,25 @@ class MLP(nn.Module):
     num_classes: int
     widths: tuple[int, ...] = (300, 301, 302, 303)
     dtype: DTypeLike = jnp.float32
+    initialisation: str = "xavier"
 
     @nn.compact
     def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
         hidden = inputs.reshape(len(inputs), -1)
         for width in self.widths:
-            hidden = Dense(width, use_bias=False, dtype=self.dtype)(hidden)
+            hidden = Dense(width, use_bias=False, **style(self))(hidden)
             hidden = nn.relu(batch_norm(hidden, train))
-        return Dense(self.num_classes, dtype=self.dtype)(hidden)
+        return Dense(self.num_classes, **style(self))(hidden)
+
+
+class Shallow(nn.Module):
+    """PLENCH's network for tables: one hidden layer of 500 with ReLU, and no batch norm."""
+
+    num_classes: int
+    dtype: DTypeLike = jnp.float32
+    initialisation: str = "fan-in"
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
+        hidden = nn.relu(Dense(500, **style(self))(inputs.reshape(len(inputs), -1)))
+        return Dense(self.num_classes, **style(self))(hidden)

@@ -7,10 +7,10 @@ from jax.typing import DTypeLike
 
 from pljax.errors import InputError
 from pljax.models._convolution import Conv, pool
-from pljax.models._layers import Dense, batch_norm
+from pljax.models._layers import Dense, batch_norm, style
 
 
-def _check_images(model: str, inputs: jax.Array, smallest: int) -> None:
+def check_images(model: str, inputs: jax.Array, smallest: int) -> None:
     if inputs.ndim != 4 or min(inputs.shape[1:3]) < smallest:
         raise InputError(
             f"{model} needs images [height, width, channels] of at least {smallest}×{smallest} "
@@ -23,23 +23,25 @@ class DenseNet(nn.Module):
 
     num_classes: int
     dtype: DTypeLike = jnp.float32
+    initialisation: str = "xavier"
+    loops_well = True
 
     @nn.compact
     def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
-        _check_images("densenet", inputs, 4)
+        check_images("densenet", inputs, 4)
 
         def unit(hidden: jax.Array, channels: int, side: int) -> jax.Array:
             activated = nn.relu(batch_norm(hidden, train))
-            return Conv(channels, side, dtype=self.dtype)(activated)
+            return Conv(channels, side, **style(self))(activated)
 
-        hidden = Conv(24, dtype=self.dtype)(inputs)
+        hidden = Conv(24, **style(self))(inputs)
         for block in range(3):
             for _ in range(3):
                 hidden = jnp.concatenate([hidden, unit(unit(hidden, 48, 1), 12, 3)], -1)
             if block < 2:
                 hidden = pool(unit(hidden, hidden.shape[-1] // 2, 1), jnp.add) / 4
         pooled = nn.relu(batch_norm(hidden, train)).mean((1, 2))
-        return Dense(self.num_classes, dtype=self.dtype)(pooled)
+        return Dense(self.num_classes, **style(self))(pooled)
 
 
 class ConvNet(nn.Module):
@@ -48,13 +50,15 @@ class ConvNet(nn.Module):
     num_classes: int
     dropout_rate: float = 0.25
     dtype: DTypeLike = jnp.float32
+    initialisation: str = "xavier"
+    loops_well = True
 
     @nn.compact
     def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
-        _check_images("convnet", inputs, 28)
+        check_images("convnet", inputs, 28)
 
         def unit(hidden: jax.Array, channels: int, pad: bool) -> jax.Array:
-            hidden = Conv(channels, pad=pad, use_bias=True, dtype=self.dtype)(hidden)
+            hidden = Conv(channels, pad=pad, use_bias=True, **style(self))(hidden)
             return nn.leaky_relu(batch_norm(hidden, train), 0.01)
 
         hidden = inputs
@@ -65,4 +69,29 @@ class ConvNet(nn.Module):
             hidden = nn.Dropout(self.dropout_rate, (1, 2), deterministic=not train)(hidden)
         for channels in (512, 256, 128):
             hidden = unit(hidden, channels, pad=False)
-        return Dense(self.num_classes, dtype=self.dtype)(hidden.mean((1, 2)))
+        return Dense(self.num_classes, **style(self))(hidden.mean((1, 2)))
+
+
+class LeNet(nn.Module):
+    """LeNet-5 with ReLU and max pooling: 61,706 parameters on 28×28 grey images of ten classes.
+
+    Images of under 28 pixels a side are padded to that with zeros.
+    """
+
+    num_classes: int
+    dtype: DTypeLike = jnp.float32
+    initialisation: str = "xavier"
+    loops_well = True
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
+        check_images("lenet", inputs, 1)
+        margins = [max(28 - side, 0) for side in inputs.shape[1:3]]
+        hidden = jnp.pad(inputs, [(0, 0), *((m // 2, m - m // 2) for m in margins), (0, 0)])
+        for channels, pad in ((6, True), (16, False)):
+            hidden = Conv(channels, 5, pad, use_bias=True, **style(self))(hidden)
+            hidden = nn.relu(pool(hidden, jnp.maximum))
+        hidden = hidden.reshape(len(hidden), -1)
+        for width in (120, 84):
+            hidden = nn.relu(Dense(width, **style(self))(hidden))
+        return Dense(self.num_classes, **style(self))(hidden)

@@ -2,18 +2,46 @@
 
 import functools
 import math
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
+from pljax.errors import unknown_name
 
-def uniform(key: jax.Array, shape: tuple[int, ...], fan: int) -> jax.Array:
+INITIALISATIONS = ("xavier", "fan-in")
+
+
+def _uniform(key: jax.Array, shape: tuple[int, ...], fan: int) -> jax.Array:
     """Uniform in ±√(6 / fan). A flat draw compiles several times faster than a shaped one."""
     limit = math.sqrt(6 / fan)
     flat = jax.random.uniform(key, (math.prod(shape),), jnp.float32, -limit, limit)
     return flat.reshape(shape)
+
+
+def weights(
+    layer: nn.Module, shape: tuple[int, ...], fan: int, fan_in: int, biases: int
+) -> tuple[jax.Array, jax.Array | None]:
+    """A layer's kernel, and its bias unless `biases` is 0.
+
+    "xavier" draws the kernel in ±√(6 / fan), and starts the bias at 0. "fan-in" is PyTorch's
+    default: both in ±1 / √fan_in.
+    """
+    if layer.initialisation not in INITIALISATIONS:
+        raise unknown_name("initialisation", layer.initialisation, INITIALISATIONS)
+    if layer.initialisation == "xavier":
+        kernel, start = layer.param("kernel", _uniform, shape, fan), nn.initializers.zeros
+    else:
+        start = functools.partial(_uniform, fan=6 * fan_in)
+        kernel = layer.param("kernel", start, shape)
+    return kernel, layer.param("bias", start, (biases,)) if biases else None
+
+
+def style(model: nn.Module) -> dict[str, Any]:
+    """What a model hands on to each of its layers."""
+    return {"dtype": model.dtype, "initialisation": model.initialisation}
 
 
 def contract(a: jax.Array, b: jax.Array, axes: tuple[int, int], dtype: DTypeLike) -> jax.Array:
@@ -39,7 +67,7 @@ _narrow_product.defvjp(
 
 
 class Dense(nn.Module):
-    """A dense layer with Xavier initialisation and a kernel of ``[out, in]``.
+    """A dense layer with a kernel of ``[out, in]``.
 
     In that layout a stack of kernels is already one tall matrix, so stacked runs on a shared
     batch need a single product and no transpose.
@@ -48,18 +76,17 @@ class Dense(nn.Module):
     features: int
     use_bias: bool = True
     dtype: DTypeLike = jnp.float32
+    initialisation: str = "xavier"
 
     @nn.compact
     def __call__(self, inputs: jax.Array) -> jax.Array:
         shape = (self.features, inputs.shape[-1])
-        kernel = self.param("kernel", uniform, shape, sum(shape))
+        kernel, bias = weights(self, shape, sum(shape), shape[1], self.use_bias * self.features)
         if jnp.dtype(self.dtype) == jnp.float32:
             outputs = contract(inputs, kernel, (1, 1), jnp.float32)
         else:
             outputs = _narrow_product(inputs.astype(jnp.float32), kernel, self.dtype)
-        if self.use_bias:
-            outputs += self.param("bias", nn.initializers.zeros, (self.features,))
-        return outputs
+        return outputs if bias is None else outputs + bias
 
 
 def batch_norm(inputs: jax.Array, train: bool) -> jax.Array:

@@ -14,8 +14,9 @@ from pljax.processes._build import (
     sampling,
 )
 from pljax.processes._draw import draw, draw_instance_dependent, log_prob
-from pljax.processes._kinds import Process
-from pljax.processes._sets import all_sets
+from pljax.processes._kinds import Complement, Flipping, LabelNoise, Process, Table
+from pljax.processes._noisy import draw_dropped, draw_swapped
+from pljax.processes._sets import all_sets, check_classes
 
 __all__ = [
     "Process",
@@ -24,7 +25,9 @@ __all__ = [
     "arbitrary_sampling",
     "case",
     "draw",
+    "draw_dropped",
     "draw_instance_dependent",
+    "draw_swapped",
     "flipping",
     "log_prob",
     "neighbour",

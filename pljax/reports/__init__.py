@@ -1,3 +1,15 @@
-"""Tables, figures and pages. `pljax report` and `pljax fit` are the public way in."""
+"""Tables, figures and pages. ``pljax report`` and `pljax.fit` are the way in."""
+
+from pathlib import Path
+
+from pljax.reports._fit_page import fit_page
+from pljax.reports._verdict import notes, verdict
 
 __all__: list[str] = []
+
+
+def write_report(folder: Path) -> Path:
+    """Writes a sweep's ``report.html``. It needs JAX and matplotlib, for which a fit must not wait."""
+    from pljax.reports import sweep_report
+
+    return sweep_report.write_report(folder)

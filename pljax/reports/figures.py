@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from pljax.reports.pages import COLOURS, plotting
-from pljax.reports.sections import RunRecord, Section, row_of
+from pljax.reports.plotting import COLOURS, plotting
+from pljax.reports.sections import RunRecord, Section, is_search, row_of
 from pljax.reports.tables import headline
 from pljax.runs import guarantee, process_names
 
@@ -67,16 +67,17 @@ def _along(run: RunRecord, axis: str) -> tuple[str, float] | None:
     if axis == "beta":
         beta = config["options"].get("beta")
         return None if beta is None else (config["process"], beta)
-    if config["process"] == process_names.GIVEN or process_names.files_of(config["process"]):
+    if process_names.files_of(config["process"]):
         return None
     *base, (kind, rate) = process_names.parts(config["process"])
-    return (f"{process_names.named(base)}+{kind}", rate) if base else None
+    return (
+        (f"{process_names.named(base)}+{kind}", rate) if kind in ("noise", "complement") else None
+    )
 
 
 def _breaking_point(panel: str, classes: int) -> float | None:
     process = process_names.build(f"{panel}-0", classes)
-    assert process is not None
-    return guarantee.breaking_points(process)[panel.endswith("complement")][2]
+    return process and guarantee.breaking_points(process)[panel.endswith("complement")][2]
 
 
 def _against(section: Section, runs: list[RunRecord]) -> Figure | None:
@@ -116,7 +117,7 @@ def figures_of(section: Section) -> Iterator[tuple[str, Figure]]:
     finished = [
         (run, label)
         for run, label in zip(section.runs, section.labels(), strict=True)
-        if run["result"] and run["result"]["test_accuracy"] is not None
+        if run["result"] and run["result"]["test_accuracy"] is not None and not is_search(run)
     ]
     for (dataset, model), pairs in _grouped(
         (row_of(run)[:2], (run, label)) for run, label in finished

@@ -6,20 +6,38 @@ from pathlib import Path
 from typing import Any
 
 from pljax.errors import InputError
-from pljax.runs import store
+from pljax.runs import RECORD_FILE, Record, identity, read_record, sources_of
 
 _NOT_IN_LABELS = ("dataset", "model", "process", "loss", "seed", "options", "eval_every")
+_TUNED = ("lr", "weight_decay", "configuration", "any_partner")
 
-RunRecord = dict[str, Any]  # its "config", and its "result" or None
+RunRecord = dict[str, Any]  # its "config", its "result" or None, and the checksums of its "sources"
 
 
 def row_of(run: RunRecord) -> tuple[str, str, str]:
     return run["config"]["dataset"], run["config"]["model"], run["config"]["process"]
 
 
+def is_search(run: RunRecord) -> bool:
+    return run["config"]["protocol"] == "plench"
+
+
+def _checksums(run: RunRecord) -> dict[str, str]:
+    """Of the user's method, and of all else that the run has read."""
+    sources = dict(run.get("sources", {}))
+    code = sources.pop(run["config"]["loss"], "")
+    return {"code": code[:6], "data": "".join(each[:6] for each in sources.values())}
+
+
+def protocol_of(run: RunRecord) -> dict[str, Any]:
+    """What must be equal for a comparison to be about the methods."""
+    config = run["config"] | {"data": _checksums(run)["data"]}
+    return {name: each for name, each in config.items() if name not in _NOT_IN_LABELS + _TUNED}
+
+
 def _settings(run: RunRecord) -> dict[str, Any]:
     config = run["config"]
-    return {"protocol": config["protocol"]} | config["options"] | config
+    return {"protocol": config["protocol"]} | config["options"] | config | _checksums(run)
 
 
 def _telling_settings(runs: list[RunRecord]) -> list[str]:
@@ -29,7 +47,7 @@ def _telling_settings(runs: list[RunRecord]) -> list[str]:
         return len({(row_of(run), str([_settings(run).get(n) for n in names])) for run in runs})
 
     telling = [name for name in ("base",) if name in runs[0]["config"]["options"]]
-    for name in _settings(runs[0]):
+    for name in dict.fromkeys(name for run in runs for name in _settings(run)):
         if name not in _NOT_IN_LABELS and variants([*telling, name]) > variants(telling):
             telling.append(name)
     return telling
@@ -63,7 +81,7 @@ class Section:
         return f"{ends.count('finished'):,} of {len(ends):,} runs finished{rest}."
 
 
-def sections_of(records: Iterable[store.Record]) -> list[Section]:
+def sections_of(records: Iterable[Record]) -> list[Section]:
     """Sweeps with the same title are one section. A run that occurs twice counts once."""
     sections: dict[str, Section] = {}
     runs: dict[str, dict[str, RunRecord]] = {}
@@ -72,14 +90,15 @@ def sections_of(records: Iterable[store.Record]) -> list[Section]:
         sections.setdefault(title, Section(title, record["marking"], record["x_axis"], []))
         known = runs.setdefault(title, {})
         for run in record["runs"]:
-            key = store.canonical(run["config"] | {"eval_every": None})
+            run = run | {"sources": sources_of(run["config"], record["fingerprints"])}
+            key = identity(run["config"] | {"eval_every": None, "sources": run["sources"]})
             if key not in known or known[key]["result"] is None:
                 known[key] = run
     return [dataclasses.replace(s, runs=list(runs[s.title].values())) for s in sections.values()]
 
 
-def records_under(folder: Path) -> list[store.Record]:
-    paths = sorted(folder.rglob(store.RECORD_FILE))
+def records_under(folder: Path) -> list[Record]:
+    paths = sorted(folder.rglob(RECORD_FILE))
     if not paths:
         raise InputError(f"Found no runs under {folder}. Name the --out of a run or a sweep.")
-    return list(map(store.read_record, paths))
+    return list(map(read_record, paths))

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from pljax._files import atomic_file, write_text
 from pljax.errors import InputError
+from pljax.fitting import GENERATOR
 from pljax.reports import formats
 from pljax.reports.figures import figures_of
-from pljax.reports.pages import GENERATOR, embedded, image_bytes, render_page
+from pljax.reports.pages import render_page
+from pljax.reports.plotting import embedded, image_bytes
 from pljax.reports.sections import records_under, sections_of
 from pljax.reports.tables import tables_of
 

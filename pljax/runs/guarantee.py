@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pljax import processes, theory
-from pljax.processes._kinds import Complement, LabelNoise
+from pljax import methods, processes, theory
+from pljax.processes import Complement, LabelNoise
 from pljax.runs.config import RunConfig
 from pljax.runs.process_names import GIVEN
-from pljax.theory._bounds import AVERAGE_LOSSES
-from pljax.theory._matrices import TOLERANCE
+from pljax.theory import AVERAGE_LOSSES, TOLERANCE
 
 _NOISE = {"label noise": processes.ambiguous_noise, "complement": processes.noisy_ambiguity}
 
@@ -39,10 +38,10 @@ def breaking_points(process: processes.Process) -> list[tuple[str, float, float 
 
 def warning(config: RunConfig, process: processes.Process | None) -> str | None:
     """One line if the setting has no guarantee."""
-    if config.loss == "supervised" or config.process == GIVEN:
+    if methods.needs_truth(config.loss) or config.process == GIVEN:
         return None
     if process is None:
-        return "No guarantee: the theory does not cover instance-dependent sets."
+        return f"No guarantee: the theory does not cover {config.process}."
     options = dict(config.options)
     if not theory.certify(process, "mae").dominated:
         return f"No guarantee: under {config.process} the true label does not dominate."
@@ -54,7 +53,7 @@ def warning(config: RunConfig, process: processes.Process | None) -> str | None:
             f"No guarantee: {miss_rate(process):.0%} of these sets miss the truth, and "
             f"{config.loss} has no bound for that. mae has one."
         )
-    elif config.loss == "lw-sigmoid" or options.get("psi") in ("sigmoid", "ramp"):
+    elif options.get("psi", methods.entry(config.loss).psi) in ("sigmoid", "ramp"):
         needed = theory.smallest_beta(process)
         if options.get("beta", np.inf) <= needed:
             return f"No guarantee: under {config.process}, --beta must be above {needed:.3g}."

@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 _FOLDER = Path(__file__).with_name("figures")
-_PUBLISHED_OPTIONS = {"q": (0.7,), "tau": (10.0,), "gamma": (0.5,), "beta": (1.0, 2.0)}
+_PUBLISHED_OPTIONS: dict[str, tuple[Any, ...]] = {
+    "start": ("uniform", "normalised"),
+    "q": (0.7,),
+    "tau": (10.0,),
+    "gamma": (0.5,),
+    "beta": (1.0, 2.0),
+}
 
 
 class Figure(NamedTuple):
@@ -39,6 +45,21 @@ def figure_for(config: dict[str, Any], split: str = "test") -> Figure | None:
     return figures().get(cell)
 
 
+@functools.cache
+def plench_figures() -> dict[tuple[str, str, str], Figure]:
+    """By a file's name in lower case, the loss and the criterion. Deviations are standard errors."""
+    return {
+        (row["dataset"], row["loss"], row["criterion"]): Figure(
+            float(row["mean"]), float(row["standard_error"]), "Wang et al."
+        )
+        for row in csv.DictReader((_FOLDER / "plench.csv").read_text().splitlines())
+    }
+
+
 def follows_protocol(config: dict[str, Any]) -> bool:
-    extras = any(config[name] for name in ("shift", "mirror", "cutout", "mixup", "holdout"))
+    extras = any(
+        config[name]
+        for name in ("shift", "mirror", "cutout", "mixup", "holdout", "operations", "steps")
+    )
+    extras = extras or config["long_tail"] > 1 or config["optimiser"] != "sgd"
     return (config["epochs"], config["batch_size"]) == (250, 256) and not extras

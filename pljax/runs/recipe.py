@@ -5,10 +5,12 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from pljax._own import is_own
+from pljax._settings import NOISE, SETS, SETTINGS, Grid, Setting, grid_of
 from pljax.errors import InputError, listing, unknown_name
-from pljax.runs import process_names
+from pljax.runs import plench, process_names
 from pljax.runs.config import RunConfig, check_used, expand
-from pljax.runs.settings import NOISE, SETS, SETTINGS, Grid, Setting
+from pljax.training import EDITION
 
 _HEAD = {
     "title": Setting(str, ""),
@@ -27,30 +29,24 @@ class Sweep:
     title: str = "Runs"
     marking: str = "paper"
     x_axis: str | None = None
+    edition: int = EDITION
 
 
 def _grid(entries: Any) -> Grid:
     if not isinstance(entries, dict):
         raise InputError("Write each grid as a [[grid]] table.")
-    grid = {}
-    for key, given in entries.items():
-        name = key.replace("-", "_")
-        if name in _HEAD:
-            raise InputError(f"{key} is for the whole recipe. Move it above the first [[grid]].")
-        if name not in SETTINGS:
-            raise unknown_name("key", key, SETTINGS)
-        values = given if isinstance(given, list) else [given]
-        if not values:
-            raise InputError(f"{key} is an empty list. Give it a value, or leave it out.")
-        if name == "widths" and all(isinstance(value, int) for value in values):
-            values = [",".join(map(str, values))]  # one network, not one per number
-        grid[name] = [SETTINGS[name].parse(key, value) for value in values]
-    return grid
+    if misplaced := [key for key in entries if key.replace("-", "_") in _HEAD]:
+        raise InputError(
+            f"{misplaced[0]} is for the whole recipe. Move it above the first [[grid]]."
+        )
+    return grid_of(entries)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], list[Grid]]:
     if not path.is_file():
-        nearby = sorted(path.parent.glob("*.toml")) or sorted(Path().glob("experiments/*.toml"))
+        nearby = sorted(path.parent.glob("*.toml")) or sorted(
+            Path().glob("experiments/recipes/*.toml")
+        )
         raise unknown_name("recipe", str(path), nearby or ["a .toml file"])
     place = str(path)
     try:
@@ -82,7 +78,7 @@ def _value(config: RunConfig, name: str) -> Any:
 def _for_own_methods(grids: list[Grid], losses: list[str]) -> list[Grid]:
     """Every grid again, for the user's own methods that the recipe does not name."""
     named = {loss for grid in grids for loss in grid.get("loss", [])}
-    own = [loss for loss in losses if ":" in loss and loss not in named]
+    own = [loss for loss in losses if is_own(loss) and loss not in named]
     return [grid | {"loss": own} for grid in grids] if own else []
 
 
@@ -95,17 +91,33 @@ def _picked_processes(flags: Grid, configs: list[RunConfig]) -> list[str]:
     return process_names.names_in(flags)
 
 
-def from_recipe(path: Path, flags: Grid, trials: int | None) -> Sweep:
+def _searched(grid: Grid, trials: int | None, edition: int) -> list[RunConfig]:
+    """Under PLENCH's protocol, a grid means its whole search."""
+    if grid.get("protocol") == ["plench"]:
+        grid = {"configuration": list(range(plench.CONFIGURATIONS))} | grid
+        trials = plench.TRIALS if trials is None else trials
+    return expand(grid, 1 if trials is None else trials, edition)
+
+
+def from_flags(flags: Grid, trials: int | None, edition: int = EDITION) -> Sweep:
+    configs = _searched(flags, trials, edition)
+    check_used(flags, configs)
+    return Sweep(configs, edition=edition)
+
+
+def from_recipe(path: Path, flags: Grid, trials: int | None, edition: int = EDITION) -> Sweep:
     """Flags for the dataset, model, loss, process and β pick runs. Others replace the recipe's."""
-    head, grids = _read(path)
+    head, grids = _read(process_names.located(path))
     grids += _for_own_methods(grids, flags.get("loss", []))
     picking = {name: flags[name] for name in _NARROWING if name in flags}
     if not any("beta" in grid for grid in grids):
         picking.pop("beta", None)
     replacing = {name: each for name, each in flags.items() if name not in picking | SETS | NOISE}
-    own_trials = head.pop("trials", 1)
+    own_trials = head.pop("trials", None)
     trials = own_trials if trials is None else trials
-    configs = list(dict.fromkeys(c for grid in grids for c in expand(grid | replacing, trials)))
+    configs = list(
+        dict.fromkeys(c for grid in grids for c in _searched(grid | replacing, trials, edition))
+    )
     check_used(replacing, configs)
     if names := _picked_processes(flags, configs):
         picking["process"] = names
@@ -116,4 +128,4 @@ def from_recipe(path: Path, flags: Grid, trials: int | None) -> Sweep:
                 f"With these flags, {path} has no {name} {absent[0]}. It has {listing(present)}."
             )
         configs = [config for config in configs if _value(config, name) in wanted]
-    return Sweep(configs, **({"title": path.stem} | head))
+    return Sweep(configs, edition=edition, **({"title": path.stem} | head))

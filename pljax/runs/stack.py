@@ -1,6 +1,8 @@
 """Training one stack of runs, and what is measured along the way."""
 
 import contextlib
+import json
+import math
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,15 +10,34 @@ from typing import Any
 
 import numpy as np
 
-from pljax import metrics, noise, theory
-from pljax.data._dataset import RowView, scaling_of
+from pljax import methods, metrics, noise, theory
+from pljax.data import Dataset, RowView, scaling_of
+from pljax.runs import plench
 from pljax.runs.config import RunConfig
 from pljax.runs.process_names import GIVEN
-from pljax.runs.workload import Workload, held_out, model_of
-from pljax.theory._matrices import TOLERANCE, is_uniform
-from pljax.training import Checkpoints, Run, Trainer
+from pljax.runs.workload import Workload, held_out
+from pljax.theory import TOLERANCE, is_uniform
+from pljax.training import Checkpoints, Predictor, Run, Trainer
 
 _LAST_EPOCHS = 10
+
+
+def _held_and_scaling(config: RunConfig, dataset: Dataset) -> tuple[np.ndarray, Any]:
+    inputs = dataset.train.inputs
+    if config.protocol == "plench":  # it standardises over all rows, the test rows too
+        whole = np.concatenate([inputs, dataset.test.inputs])
+        held = np.arange(len(inputs)) < int(config.holdout * len(inputs))
+        return held, (whole.mean(0), whole.std(0) + 1e-6)
+    held = held_out(len(inputs), config.holdout)
+    return held, scaling_of(RowView(inputs, np.flatnonzero(~held)), config.scaling)
+
+
+def _evaluated_epochs(config: RunConfig, rows: int) -> list[int]:
+    """The last is the run's end."""
+    if config.steps is None:
+        return [*range(config.eval_every, config.epochs, config.eval_every), config.epochs]
+    epochs = config.steps / max(rows // config.batch_size, 1)
+    return [math.ceil(epochs * (n + 1) / plench.CHECKPOINTS) for n in range(plench.CHECKPOINTS)]
 
 
 class Stack:
@@ -28,7 +49,7 @@ class Stack:
         self._configs, self._shared = configs, configs[0]
         self._dataset = dataset = workload.dataset(self._shared)
         inputs, labels, classes = dataset.train.inputs, dataset.train.labels, dataset.class_names
-        held = held_out(len(labels), self._shared.holdout)
+        held, self._scaling = _held_and_scaling(self._shared, dataset)
         self._kept = np.flatnonzero(~held)
         self._inputs = RowView(inputs, self._kept) if held.any() else inputs
         self._held_inputs = RowView(inputs, np.flatnonzero(held))
@@ -37,28 +58,31 @@ class Stack:
         distinct = {(config.process, config.seed): config for config in configs}
         drawn = {key: workload.candidates(config) for key, config in distinct.items()}
         truth = labels[:, None] == np.arange(len(classes))
-        sets = [truth if c.loss == "supervised" else drawn[c.process, c.seed] for c in configs]
+        sets = [truth if methods.needs_truth(c.loss) else drawn[c.process, c.seed] for c in configs]
         self._held_sets = [each[held] for each in sets]
         self._processes = [
-            None if config.loss == "supervised" or not held.any() else workload.process(config)
+            None if methods.needs_truth(config.loss) or not held.any() else workload.process(config)
             for config in configs
         ]
         self._runs = [
             Run(c.method, each[~held], c.lr, c.weight_decay, c.schedule, c.seed)
             for c, each in zip(configs, sets, strict=True)
         ]
-        offset, scale = scaling_of(self._inputs, self._shared.scaling)
+        self._due = _evaluated_epochs(self._shared, len(self._kept))
+        self._module = self._shared.module(len(classes))
         self.trainer = Trainer(
-            model_of(self._shared, len(classes)),
+            self._module,
             self._inputs,
             self._runs,
-            epochs=self._shared.epochs,
+            epochs=self._due[-1],
             batch_size=self._shared.batch_size,
             augmentation=self._shared.augmentation,
-            offset=offset,
-            scale=scale,
+            offset=self._scaling[0],
+            scale=self._scaling[1],
             devices=devices,
             stream=stream,
+            optimiser=self._shared.optimiser,
+            drop_last=self._shared.steps is not None,
         )
 
     def train(self, folder: Path | None, go_on: Callable[[Trainer], bool]) -> None:
@@ -77,8 +101,8 @@ class Stack:
 
     def _evaluate(self) -> None:
         trainer, config, test = self.trainer, self._shared, self._dataset.test
-        due = trainer.epoch % config.eval_every == 0 or trainer.epoch == config.epochs
-        if due or (config.protocol == "slides" and config.epochs - trainer.epoch < _LAST_EPOCHS):
+        due = trainer.epoch in self._due
+        if due or (config.protocol == "slides" and trainer.epochs - trainer.epoch < _LAST_EPOCHS):
             self._record_accuracy("test_accuracy", trainer.predict(test.inputs), test.labels)
         if not due:
             return
@@ -86,7 +110,7 @@ class Stack:
             found = [metrics.covering_rate(x, test.candidates) for x in trainer.logits(test.inputs)]
             trainer.record("test_covering", np.array(found))
         predicted = trainer.predict(self._inputs)
-        trainer._mark_diverged(predicted.min(1) < 0)
+        trainer.diverged[(predicted.min(1) < 0) & (trainer.diverged == 0)] = trainer.epoch
         self._record_accuracy("train_accuracy", predicted, self._labels)
         rates = [
             np.nan if weights is None else noise.noise_rate(weights, run.candidates)
@@ -110,16 +134,29 @@ class Stack:
             for i, run in enumerate(self._runs)
         ]
 
-    def results(self) -> list[tuple[dict[str, Any], dict[str, Any] | None]]:
-        """Each run's result, and its arrays per row if its method has a posterior."""
+    def results(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        """Each run's result, and under "rows" its arrays per row if its method has a posterior."""
         return [
-            (self._result(index), None if weights is None else self._rows(index, weights))
+            (self._result(index), {} if weights is None else {"rows": self._rows(index, weights)})
             for index, weights in enumerate(self._posteriors())
         ]
 
+    def weights(self, index: int) -> dict[str, Any]:
+        """A run's network, with all that `RunResult` needs to prepare new inputs."""
+        origin = self._dataset.origin or {}
+        about = {name: origin.get(name) for name in ("encoding", "notation")}
+        about |= {"shape": self._inputs.shape[1:], "id": None}
+        return Predictor(self._module, self.trainer.variables(index)).arrays() | {
+            "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
+            "offset": self._scaling[0] + origin.get("centre", 0),
+            "scale": self._scaling[1],
+        }
+
     def _rows(self, index: int, weights: np.ndarray) -> dict[str, Any]:
         candidates = self._runs[index].candidates
+        origin = self._dataset.origin
         return {
+            **({"file_row": origin["rows"][self._kept]} if origin else {}),
             "row": self._kept,
             "candidates": candidates,
             "posterior": weights,

@@ -1,156 +1,130 @@
-"""What ``--out`` holds.
+"""What ``--out`` holds, and which new runs may join it.
 
-``runs.json`` (format 1) has every run's configuration and, once it has ended, its result and
-history. ``results.csv`` is a view of it. ``rows/`` has per-row posteriors, and ``checkpoints/`` the
-stacks that are under way.
+``results.csv`` is a view of ``runs.json``. ``rows/`` has per-row posteriors, ``weights/`` trained
+networks, and ``checkpoints/`` the stacks that are under way.
 """
 
-import importlib.metadata
-import json
-import platform
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pljax import __version__
 from pljax._files import atomic_file, csv_text, write_text
+from pljax._settings import flag
 from pljax.errors import InputError
-from pljax.runs.settings import flag
+from pljax.runs.record import RECORD_FILE, Record, as_text, identity, read_record, results_table
 
-FORMAT = 1
-RECORD_FILE = "runs.json"
-_KIND = "pljax runs"
-_FIRST_COLUMNS = ("dataset", "model", "loss", "process", "seed", "test_accuracy", "train_accuracy")
-
-Record = dict[str, Any]
+_ARRAYS_FORMAT = 1
 
 
-def versions() -> dict[str, str]:
-    libraries = {
-        name: importlib.metadata.version(name) for name in ("jax", "flax", "optax", "numpy")
-    }
-    return {"pljax": __version__, "python": platform.python_version(), **libraries}
-
-
-def new_record(head: dict[str, Any], configs: list[dict[str, Any]]) -> Record:
-    runs = [{"config": config, "result": None} for config in configs]
-    return {"kind": _KIND, "format": FORMAT, **head, "runs": runs}
-
-
-def read_record(path: Path) -> Record:
-    try:
-        record = json.loads(path.read_text("utf-8"))
-        newer = record["kind"] == _KIND and record["format"] > FORMAT
-        whole = record["kind"] == _KIND and (newer or all(run["config"] for run in record["runs"]))
-    except (ValueError, KeyError, TypeError):
-        whole = False
-    if not whole:
-        raise InputError(f"{path} is not a record of pljax runs. Name another folder.")
-    if newer:
-        raise InputError(f"{path} comes from a newer pljax. Upgrade pljax to read it.")
-    return record
-
-
-def _difference(stored: Record, wanted: Record) -> str | None:
-    def values(record: Record, name: str) -> list[str]:
-        flat = (run["config"] | run["config"]["options"] for run in record["runs"])
+def _difference(before: list[dict[str, Any]], now: list[dict[str, Any]]) -> str:
+    def values(configs: list[dict[str, Any]], name: str) -> list[str]:
+        flat = (config | config["options"] for config in configs)
         return sorted({str(config[name]) for config in flat if name in config})
 
-    before, now = ([run["config"] for run in record["runs"]] for record in (stored, wanted))
     options = [name for config in before + now for name in config["options"]]
     for name in dict.fromkeys([*now[0], *options]):
-        if name != "options" and values(stored, name) != values(wanted, name):
-            was, is_ = (" ".join(values(record, name)[:8]) for record in (stored, wanted))
+        if name not in ("options", "seed") and values(before, name) != values(now, name):
+            was, is_ = (" ".join(values(configs, name)[:8]) for configs in (before, now))
             return f"{flag(name)} was {was}, and is now {is_}"
-    if sorted(map(canonical, before)) != sorted(map(canonical, now)):
-        return f"its {len(before)} runs combine their settings differently from these {len(now)}"
-    for name, fingerprint in wanted["fingerprints"].items():
-        if stored["fingerprints"].get(name) != fingerprint:
+    return f"its {len(before)} runs combine their settings differently from these {len(now)}"
+
+
+def conflict(record: Record, wanted: list[dict[str, Any]], fingerprints: dict[str, str]) -> str:
+    """Why these runs cannot join a record, or "". New runs may add to a loss, but not replace it."""
+    for name, fingerprint in fingerprints.items():
+        if record["fingerprints"].get(name, fingerprint) != fingerprint:
             return f"the content of {name} has changed"
-    return None
+    for loss in dict.fromkeys(config["loss"] for config in wanted):
+        before = [run["config"] for run in record["runs"] if run["config"]["loss"] == loss]
+        now = [config for config in wanted if config["loss"] == loss]
+        old, new = ({identity(each | {"seed": 0}) for each in side} for side in (before, now))
+        if old - new and new - old:
+            return _difference(before, now)
+    return ""
 
 
-def canonical(config: dict[str, Any]) -> str:
-    return json.dumps(config, sort_keys=True)
-
-
-def selected_runs(runs: list[dict[str, Any]]) -> set[int]:
-    """For each dataset, process and seed, the run with the best held-out score."""
-    best: dict[tuple[Any, ...], tuple[float, int]] = {}
-    for index, run in enumerate(runs):
-        config, score = run["config"], (run["result"] or {}).get("selected_score")
-        if score is not None and config["loss"] != "supervised":
-            problem = tuple(config[name] for name in ("dataset", "process", "seed", "select"))
-            best[problem] = max(best.get(problem, (score, index)), (score, index))
-    return {index for _, index in best.values()}
-
-
-def results_table(runs: list[dict[str, Any]]) -> str:
-    selected, rows = selected_runs(runs), []
-    for index, run in enumerate(runs):
-        if run["result"] is not None:
-            row = run["config"] | run["config"]["options"] | run["result"] | {"run": index}
-            row["widths"] = row["widths"] and " ".join(map(str, row["widths"]))
-            rows.append(row | ({"selected": index in selected} if selected else {}))
-    names = dict.fromkeys([*_FIRST_COLUMNS, *(name for row in rows for name in row)])
-    header = [name for name in names if name not in ("options", "history", "versions")]
-    return csv_text(header, ([row.get(name) for name in header] for row in rows))
+def refusal(folder: Path | None, difference: str) -> InputError:
+    return InputError(
+        f"--out {folder} holds another configuration: {difference}.\n"
+        "It takes only more trials, losses or values. Choose another --out: "
+        "`pljax report` gathers the folders under one parent."
+    )
 
 
 class Store:
     """A record, kept in a folder if there is one. The caller holds the folder's lock."""
 
-    def __init__(self, folder: Path | None, wanted: Record) -> None:
-        self.folder, self.record = folder, wanted
+    def __init__(self, folder: Path | None, empty: Record) -> None:
+        self.folder, self.record = folder, empty
         if folder is not None and (folder / RECORD_FILE).exists():
             self.record = read_record(folder / RECORD_FILE)
-            if difference := _difference(self.record, wanted):
-                raise InputError(
-                    f"--out {folder} holds another configuration: {difference}.\n"
-                    "Only the same settings and files resume it. Choose another --out: "
-                    "`pljax report` gathers the folders under one parent."
-                )
-        self._write()
+        self._before = self.record
 
-    def finish(self, stack: int, results: list[tuple[dict[str, Any], Any]]) -> None:
-        for index, (result, rows) in zip(self.record["stacks"][stack], results, strict=True):
-            self.record["runs"][index]["result"] = result
-            if self.folder is not None and rows is not None:
-                (self.folder / "rows").mkdir(exist_ok=True)
-                with atomic_file(self.folder / "rows" / f"run-{index}.npz") as file:
-                    np.savez(file, format=FORMAT, **rows)
-        self._write()
+    def add(
+        self,
+        wanted: list[dict[str, Any]],
+        fingerprints: dict[str, str],
+        stacks_of: Callable[[list[int]], list[list[int]]],
+    ) -> None:
+        """Adds the runs that are new. `stacks_of` groups them, by their places in that list."""
+        if difference := conflict(self.record, wanted, fingerprints):
+            raise refusal(self.folder, difference)
+        known, first = set(self.numbers()), len(self.record["runs"])
+        new = [index for index, config in enumerate(wanted) if identity(config) not in known]
+        self.record = self.record | {
+            "fingerprints": self.record["fingerprints"] | fingerprints,
+            "stacks": self.record["stacks"] + [[first + i for i in s] for s in stacks_of(new)],
+            "runs": self.record["runs"] + [{"config": wanted[i], "result": None} for i in new],
+        }
+        self.commit()
 
-    def discard_if_unused(self) -> None:
-        """After a refusal with nothing trained, frees the folder for the corrected command."""
-        if self.folder is None or any(self.folder.glob("checkpoints/*/epoch-*")):
+    def numbers(self) -> dict[str, int]:
+        """Each run's number, by its identity."""
+        return {identity(run["config"]): n for n, run in enumerate(self.record["runs"])}
+
+    def finish(self, number: int, result: dict[str, Any], arrays: dict[str, Any]) -> None:
+        """Call `commit` after a stack's last. `arrays` are by the name of their folder."""
+        self.record["runs"][number]["result"] = result
+        for kind, named in arrays.items() if self.folder else ():
+            (path := arrays_file(self.folder, kind, number)).parent.mkdir(exist_ok=True)  # type: ignore[arg-type]
+            with atomic_file(path) as file:
+                np.savez(file, format=_ARRAYS_FORMAT, **named)
+
+    def withdraw(self) -> None:
+        """After a refusal with nothing new trained, frees the folder for the corrected command."""
+        first = len(self._before["stacks"])
+        if self.folder is None or any(
+            self.record["runs"][stack[0]]["result"]
+            or any(checkpoint_folder(self.folder, n).glob("epoch-*"))
+            for n, stack in enumerate(self.record["stacks"][first:], first)
+        ):
             return
-        if not any(run["result"] for run in self.record["runs"]):
-            shutil.rmtree(self.folder / "checkpoints", ignore_errors=True)
-            for name in ("results.csv", RECORD_FILE):
-                (self.folder / name).unlink(missing_ok=True)
+        self.record = self._before
+        self.commit()
+        for name in () if self.record["runs"] else ("results.csv", RECORD_FILE):
+            (self.folder / name).unlink()
 
-    def _write(self) -> None:
+    def pending_stacks(self) -> list[int]:
+        runs, stacks = self.record["runs"], enumerate(self.record["stacks"])
+        return [number for number, stack in stacks if runs[stack[0]]["result"] is None]
+
+    def commit(self) -> None:
         if self.folder is None:
             return
-        head = {name: value for name, value in self.record.items() if name != "runs"}
-        # One run a line: small, and readable in a diff.
-        runs = ",\n".join(json.dumps(run, separators=(",", ":")) for run in self.record["runs"])
-        write_text(self.folder / RECORD_FILE, f'{json.dumps(head)[:-1]}, "runs": [\n{runs}\n]}}\n')
-        write_text(self.folder / "results.csv", results_table(self.record["runs"]))
-        pending = pending_stacks(self.record)
-        for folder in self.folder.glob("checkpoints/stack-*"):
-            if folder not in [checkpoint_folder(self.folder, stack) for stack in pending]:
-                shutil.rmtree(folder)
+        write_text(self.folder / RECORD_FILE, as_text(self.record))
+        write_text(self.folder / "results.csv", csv_text(*results_table(self.record["runs"])))
+        pending = [checkpoint_folder(self.folder, stack) for stack in self.pending_stacks()]
+        for folder in set(self.folder.glob("checkpoints/stack-*")) - set(pending):
+            shutil.rmtree(folder)
         if not pending:
             shutil.rmtree(self.folder / "checkpoints", ignore_errors=True)
 
 
-def pending_stacks(record: Record) -> list[int]:
-    stacks = enumerate(record["stacks"])
-    return [number for number, stack in stacks if record["runs"][stack[0]]["result"] is None]
+def arrays_file(folder: Path, kind: str, number: int) -> Path:
+    return folder / kind / f"run-{number}.npz"
 
 
 def checkpoint_folder(folder: Path, stack: int) -> Path:

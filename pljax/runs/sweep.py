@@ -4,7 +4,7 @@ import contextlib
 import json
 import queue
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,15 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from pljax._files import check_output_folder, locked
+from pljax._progress import Progress, silent
 from pljax.errors import InputError
 from pljax.runs import plan, store
 from pljax.runs.config import RunConfig
 from pljax.runs.recipe import Sweep
+from pljax.runs.record import RECORD_FILE, identity, new_record, versions
 from pljax.runs.stack import Stack
 from pljax.runs.workload import Workload
-from pljax.training import Trainer
-from pljax.training._devices import Devices
-
-# Gets the epochs done and planned, summed over the runs, and the trainer that has just moved.
-Progress = Callable[[int, int, Trainer], None]
+from pljax.training import Devices, Trainer
 
 
 def _from_first_process(value: Any) -> Any:
@@ -36,21 +34,14 @@ def _from_first_process(value: Any) -> Any:
     return json.loads(shared.astype(np.uint8).tobytes())
 
 
-def _wanted_record(sweep: Sweep, workload: Workload, devices: Devices, lanes: int) -> store.Record:
-    def shapes(config: RunConfig) -> tuple[tuple[int, ...], int]:
-        dataset = workload.dataset(config)
-        return dataset.train.inputs.shape, len(dataset.class_names)
-
-    head = {
-        "title": sweep.title,
-        "marking": sweep.marking,
-        "x_axis": sweep.x_axis,
-        "fingerprints": workload.fingerprints(sweep.configs),
-        "stacks": plan.stacks(
-            sweep.configs, shapes, cpu=devices.is_cpu, devices=lanes, memory=devices.memory()
-        ),
-    }
-    return json.loads(json.dumps(store.new_record(head, [c.to_json() for c in sweep.configs])))
+def preview(sweep: Sweep, workload: Workload, out: Path | None) -> tuple[list[RunConfig], float]:
+    """The runs that are not done yet, and roughly their seconds on one device."""
+    kept = store.Store(out, new_record())
+    if difference := store.conflict(kept.record, [each.to_json() for each in sweep.configs], {}):
+        raise store.refusal(out, difference)
+    done = {identity(run["config"]) for run in kept.record["runs"] if run["result"]}
+    left = [config for config in sweep.configs if identity(config.to_json()) not in done]
+    return left, plan.estimate_seconds(left, workload.shapes)
 
 
 def execute(
@@ -60,38 +51,51 @@ def execute(
     out: Path | None = None,
     devices: Sequence[Any] | None = None,
     stream: bool | None = None,
-    progress: Progress = lambda *_: None,
-) -> store.Record:
-    """Trains what is not done yet, and returns the record of all runs.
+    progress: Progress = silent,
+) -> tuple[list[dict[str, Any]], dict[str, np.ndarray] | None]:
+    """Trains what is not done yet.
 
     One run shares each batch among the devices, and so do all runs on many machines. Otherwise
     each device takes whole stacks.
+
+    Returns:
+      The sweep's runs in their stored order, each with its number as "run"; and the weights, if
+      it has only one run and that was trained now.
     """
     placement = Devices(devices)
     spread = len(sweep.configs) > 1 and not placement.spans_processes
     lanes = [(device,) for device in placement.all] if spread else [placement.all]
     folder = out if jax.process_index() == 0 else None
     if folder is not None:
-        check_output_folder(folder, [store.RECORD_FILE])
-    wanted = _wanted_record(sweep, workload, placement, len(lanes))
-    work = [wanted["runs"], wanted["fingerprints"]]
+        check_output_folder(folder, [RECORD_FILE])
+    wanted = json.loads(json.dumps([config.to_json() for config in sweep.configs]))
+    work = [wanted, workload.fingerprints(sweep.configs)]
     if _from_first_process(work) != work:
         raise InputError("The processes differ in their flags or data. Give them all the same.")
+
+    def stacks_of(new: list[int]) -> list[list[int]]:
+        room = {"cpu": placement.is_cpu, "devices": len(lanes), "memory": placement.memory()}
+        return plan.stacks([sweep.configs[index] for index in new], workload.shapes, **room)  # type: ignore[arg-type]
+
     with locked(folder) if folder else contextlib.nullcontext():
-        kept = store.Store(folder, wanted)
+        head = {name: getattr(sweep, name) for name in ("title", "marking", "x_axis", "edition")}
+        kept = store.Store(folder, new_record(**head))
+        kept.add(wanted, work[1], stacks_of)
         kept.record = _from_first_process(kept.record)
+        numbers = sorted(map(kept.numbers().__getitem__, map(identity, wanted)))
+        scheduler = _Scheduler(set(numbers), workload, kept, out, stream, progress)
         try:
-            _Scheduler(sweep, workload, kept, out, stream, progress).run(lanes)
+            scheduler.run(lanes)
         except InputError:
-            kept.discard_if_unused()
+            kept.withdraw()
             raise
-    return kept.record
+    return [kept.record["runs"][n] | {"run": n} for n in numbers], scheduler.weights
 
 
 class _Scheduler:
     def __init__(
         self,
-        sweep: Sweep,
+        wanted: set[int],
         workload: Workload,
         kept: store.Store,
         out: Path | None,
@@ -100,16 +104,14 @@ class _Scheduler:
     ) -> None:
         self._workload, self._store, self._out = workload, kept, out
         self._stream, self._progress = stream, progress
-        # The stored order holds, even if the flags now list the same runs in another.
-        by_json = {store.canonical(config.to_json()): config for config in sweep.configs}
-        configs = [by_json[store.canonical(run["config"])] for run in kept.record["runs"]]
-        self._stacks = [[configs[index] for index in stack] for stack in kept.record["stacks"]]
-        self._planned = [len(stack) * stack[0].epochs for stack in self._stacks]
-        self._done = list(self._planned)
+        self._alone = min(wanted) if len(wanted) == 1 else None
+        self.weights: dict[str, np.ndarray] | None = None
+        stacks, pending = kept.record["stacks"], kept.pending_stacks()
+        self._stacks = {n: stack for n, stack in enumerate(stacks) if wanted.intersection(stack)}
+        self._done = {number: float(number not in pending) for number in self._stacks}
         self._waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
-        for number in store.pending_stacks(kept.record):
+        for number in filter(pending.__contains__, self._stacks):
             self._waiting.put(number)
-            self._done[number] = 0
         self._lock, self._stop = threading.Lock(), threading.Event()
 
     def run(self, lanes: Sequence[Sequence[Any]]) -> None:
@@ -126,20 +128,40 @@ class _Scheduler:
                 self._train(self._waiting.get_nowait(), devices)
 
     def _train(self, number: int, devices: Sequence[Any]) -> None:
-        configs = self._stacks[number]
+        members, runs = self._stacks[number], self._store.record["runs"]
 
         def go_on(trainer: Trainer) -> bool:
             with self._lock:
-                epochs = trainer.epochs if trainer.finished else trainer.epoch
-                self._done[number] = len(configs) * epochs
-                self._progress(sum(self._done), sum(self._planned), trainer)
-            return not self._stop.is_set()
+                self._done[number] = 1 if trainer.finished else trainer.epoch / trainer.epochs
+                sizes = list(map(len, self._stacks.values()))
+                self._progress(np.average([*self._done.values()], weights=sizes), _latest(trainer))
+            stop = np.array(self._stop.is_set())
+            # A signal reaches the processes at different times, and all must stop in one epoch.
+            return not (
+                multihost_utils.process_allgather(stop).any() if jax.process_count() > 1 else stop
+            )
 
+        configs = [RunConfig.from_json(runs[member]["config"]) for member in members]
         stack = Stack(configs, self._workload, devices, self._stream)
         stack.train(self._out and store.checkpoint_folder(self._out, number), go_on)
-        if stack.trainer.finished:
-            results = stack.results()
-            for result, _ in results:
-                result |= {"device": devices[0].device_kind, "versions": store.versions()}
-            with self._lock:
-                self._store.finish(number, results)
+        if not stack.trainer.finished:
+            return
+        results, machine = (
+            stack.results(),
+            {"device": devices[0].device_kind, "versions": versions()},
+        )
+        with self._lock:
+            for index, (result, arrays) in enumerate(results):
+                if members[index] == self._alone:
+                    arrays["weights"] = self.weights = stack.weights(index)
+                self._store.finish(members[index], result | machine, arrays)
+            self._store.commit()
+
+
+def _latest(trainer: Trainer) -> str:
+    words = [f"epoch {trainer.epoch}/{trainer.epochs}"]
+    for name, form in (("loss", "loss {:.4f}"), ("test_accuracy", "test {:.2%}")):
+        values = trainer.history.get(name, np.empty((1, 0)))
+        if len(values) == 1 and (known := values[np.isfinite(values)]).size:
+            words.append(form.format(known[-1]))
+    return ", ".join(words)

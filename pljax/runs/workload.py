@@ -1,32 +1,36 @@
-"""What runs train on: their datasets, their candidate sets and their models."""
+"""What runs train on: their datasets and their candidate sets."""
 
+import dataclasses
 import functools
-import hashlib
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import flax.linen as nn
 import jax
 import numpy as np
 
-from pljax import data, methods, metrics, models, processes
+from pljax import _own, data, methods, metrics, models, processes
 from pljax._files import digest
-from pljax.data._dataset import scaling_of
+from pljax._settings import flag
 from pljax.errors import InputError
-from pljax.methods._registry import source_file
 from pljax.runs import process_names
 from pljax.runs.config import RunConfig, is_file
-from pljax.training import Run, Trainer
-from pljax.training._run import Stream, key_of
+from pljax.training import Run, Stream, Trainer, key_of
 
 _TEACHER_EPOCHS = 5
 
 
-def model_of(config: RunConfig, classes: int) -> nn.Module:
-    widths = {"widths": config.widths} if config.widths else {}
-    return models.build(config.model, classes, dtype=config.precision, **widths)
+def _long_tailed(dataset: data.Dataset, ratio: float) -> data.Dataset:
+    """Class c keeps ``⌊(n / k) · ratio^(-c / (k - 1))⌋`` rows, the same for every seed."""
+    train, classes = dataset.train, len(dataset.class_names)
+    counts = len(train.labels) / classes * ratio ** -np.linspace(0, 1, classes)
+    order = np.random.default_rng(Stream.SPLIT).permutation(len(train.labels))
+    kept = [order[train.labels[order] == c][: int(count + 1e-9)] for c, count in enumerate(counts)]
+    rows = np.sort(np.concatenate(kept))
+    parts = (None if each is None else each[rows] for each in vars(train).values())
+    origin = dataset.origin and dataset.origin | {"rows": dataset.origin["rows"][rows]}
+    return dataclasses.replace(dataset, train=data.Split(*parts), origin=origin)  # type: ignore[arg-type]
 
 
 def held_out(rows: int, share: float) -> np.ndarray:
@@ -40,44 +44,57 @@ def held_out(rows: int, share: float) -> np.ndarray:
 class Workload:
     """Reads each dataset once, for all the stacks of a sweep."""
 
-    def __init__(
-        self, data_dirs: Sequence[str] | None, roles: dict[str, Any] | None = None
-    ) -> None:
+    def __init__(self, data_dirs: Any, roles: dict[str, Any] | None = None) -> None:
         self._lock = threading.RLock()
         self._roles = roles or {}
         self._benchmark = functools.cache(lambda name: data.load(name, data_dirs))
         self._table = functools.cache(self._read_table)
-        self._split = functools.lru_cache(4)(self._split_table)
+        self._dataset = functools.lru_cache(8)(self._make_dataset)
         self._teacher_logits = functools.lru_cache(4)(self._train_teacher)
 
     def dataset(self, config: RunConfig) -> data.Dataset:
         with self._lock:
-            if is_file(config.dataset):
-                return self._split(config.dataset, config.seed)
-            return self._benchmark(config.dataset)
+            seed = config.seed if is_file(config.dataset) else 0
+            return self._dataset(
+                config.dataset, seed, config.protocol == "plench", config.long_tail
+            )
+
+    def shapes(self, config: RunConfig) -> tuple[tuple[int, ...], int]:
+        """The training inputs' shape and the number of classes. A benchmark is not read for it."""
+        if config.dataset in data.BENCHMARKS:
+            return data.BENCHMARKS[config.dataset]
+        dataset = self.dataset(config)
+        return dataset.train.inputs.shape, len(dataset.class_names)
 
     def fingerprints(self, configs: Sequence[RunConfig]) -> dict[str, str]:
         """Checksums of all that the runs read. It also meets every fault before training starts."""
-        found = {}
+        if self._roles and not any(is_file(config.dataset) for config in configs):
+            raise InputError(
+                f"{flag(next(iter(self._roles)))} describes a file of yours, and "
+                f"{configs[0].dataset} is a benchmark. Drop it."
+            )
+        names = {name for config in configs for name in config.own_code}
+        found = {name: _own.fingerprint(name) for name in sorted(names)}
         for config in {
             (each.dataset, each.process, each.select): each for each in configs
         }.values():
             dataset = self.dataset(config)
             found[config.dataset] = dataset.fingerprint
             process = self.process(config)
-            found |= {str(path): digest(path) for path in process_names.files_of(config.process)}
+            found |= {
+                str(path): digest(process_names.located(path))
+                for path in process_names.files_of(config.process)
+            }
             if config.select == "unbiased":
                 if process is None:
                     raise InputError("--select unbiased needs a known process. Select by covering.")
                 mask = np.eye(process.num_classes)
                 metrics.unbiased_accuracy(mask, mask, process)
         for config in {(each.dataset, each.process, each.loss): each for each in configs}.values():
-            if source := source_file(config.loss):
-                found[config.loss] = digest(source)
             simulated = config.process != process_names.GIVEN
             if not simulated:
                 self._table(config.dataset).require_candidates()
-            if (simulated or config.loss == "supervised") and self._lacks_truth(config):
+            if (simulated or methods.needs_truth(config.loss)) and self._lacks_truth(config):
                 raise InputError(
                     f"Simulated sets and --loss supervised need every true label, which "
                     f"{config.dataset} lacks. Drop those flags, or name its labels with --truth."
@@ -85,18 +102,19 @@ class Workload:
         return found
 
     def process(self, config: RunConfig) -> processes.Process | None:
-        return process_names.build(config.process, len(self.dataset(config).class_names))
+        dataset = self.dataset(config)
+        return process_names.build(config.process, len(dataset.class_names), dataset.superclasses)
 
     def candidates(self, config: RunConfig) -> np.ndarray:
         """The sets of all training rows. They depend on the seed, and not on the loss."""
         dataset, key = self.dataset(config), key_of(config.seed, Stream.CANDIDATES)
-        if (process := self.process(config)) is not None:
-            return np.asarray(processes.draw(key, process, dataset.train.labels))
         if (rate := process_names.instance_rate(config.process)) is not None:
             with self._lock:
                 logits = self._teacher_logits(dataset, config.seed)
             labels = dataset.train.labels
             return np.asarray(processes.draw_instance_dependent(key, logits, labels, rate=rate))
+        if config.process != process_names.GIVEN:
+            return np.asarray(process_names.draw(config.process, key, dataset))
         assert dataset.train.candidates is not None
         return dataset.train.candidates
 
@@ -104,25 +122,25 @@ class Workload:
         return bool((self.dataset(config).train.labels < 0).any())
 
     def _read_table(self, path: str) -> Any:
-        from pljax.data._read import read
+        from pljax.tables import read
 
         return read(Path(path), **self._roles)
 
-    def _split_table(self, path: str, seed: int) -> data.Dataset:
-        from pljax.data._table import as_dataset
+    def _make_dataset(self, name: str, seed: int, plench: bool, long_tail: float) -> data.Dataset:
+        if is_file(name):
+            from pljax.runs.from_file import as_dataset
 
-        shuffler = np.random.default_rng([seed, Stream.SPLIT])
-        table = self._table(path)
-        # The same file with other --candidates or --features is other data.
-        reading = hashlib.sha256(f"{digest(Path(path))} {table.sources}".encode())
-        return as_dataset(table, reading.hexdigest(), shuffler)
+            dataset = as_dataset(self._table(name), seed, plench)
+        else:
+            dataset = self._benchmark(name)
+        return _long_tailed(dataset, long_tail) if long_tail > 1 else dataset
 
     @staticmethod
     def _train_teacher(dataset: data.Dataset, seed: int) -> np.ndarray:
         """An MLP's logits after a few supervised epochs, while it still confuses classes."""
         inputs, classes = dataset.train.inputs, len(dataset.class_names)
         truth = dataset.train.labels[:, None] == np.arange(classes)
-        offset, scale = scaling_of(inputs, "standard")
+        offset, scale = data.scaling_of(inputs, "standard")
         trainer = Trainer(
             models.MLP(classes),
             inputs,

@@ -1,9 +1,9 @@
 """Whether a loss is safe for a kind of ambiguity. Everything runs on the host, in float64."""
 
-from pljax.theory._bounds import LossBounds, loss_bounds
+from pljax.theory._bounds import AVERAGE_LOSSES, LossBounds, loss_bounds
 from pljax.theory._certify import Certificate, breaking_point, certify
 from pljax.theory._leveraged import leveraged_supervised_loss, smallest_beta
-from pljax.theory._matrices import inclusion_matrix, weight_matrix
+from pljax.theory._matrices import TOLERANCE, inclusion_matrix, is_uniform, weight_matrix
 
 __all__ = [
     "Certificate",

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pljax import losses
 from pljax.errors import unknown_name
-from pljax.losses._average import check_parameter
-from pljax.processes._sets import check_classes
+from pljax.losses import check_parameter
+from pljax.processes import check_classes
 
 AVERAGE_LOSSES = ("mae", "mse", "rce", "gce", "pce", "cce", "focal")
 

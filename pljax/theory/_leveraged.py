@@ -5,9 +5,9 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from pljax._checks import check_range, check_same_shape
+from pljax._logspace import as_logits
 from pljax.errors import InputError
-from pljax.losses._leveraged import inside_and_outside_terms
-from pljax.losses._logspace import as_logits
+from pljax.losses import inside_and_outside_terms
 from pljax.processes import Process
 from pljax.theory._matrices import inclusion_matrix, off_diagonal
 

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import roots_legendre
 
 from pljax.errors import InputError
-from pljax.processes import Process, all_sets
-from pljax.processes._kinds import Complement, Flipping, LabelNoise, Table
+from pljax.processes import Complement, Flipping, LabelNoise, Process, Table, all_sets
 
 TOLERANCE = 1e-6
 

@@ -1,8 +1,9 @@
 """Checkpoints, written by Orbax in the background.
 
-Format 1: the folder ``epoch-N`` is an Orbax checkpoint of one flat dictionary. "index" is JSON in
+The folder ``epoch-N`` is an Orbax checkpoint of one flat dictionary. "index" is JSON in
 bytes, with the format and each array's name, dtype and shape; "bytes" is their contents, one after
-another. Orbax spends its time per array, so two arrays keep saving cheap.
+another. Orbax spends its time per array, so two arrays keep saving cheap. Format 2 adds to the
+index a CRC-32 of the bytes, and the settings that the arrays do not show.
 """
 
 import json
@@ -11,6 +12,7 @@ import os
 import re
 import shutil
 import time
+import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -20,36 +22,52 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from pljax.errors import InputError
+from pljax.methods import describe
+from pljax.training._plan import Plan
+from pljax.training._state import as_arrays, from_arrays
 from pljax.training._trainer import Trainer
 
-FORMAT = 1
-_HISTORY = "history/"
+FORMAT = 2
 _OURS = re.compile(r"epoch-\d+(\.partial.*)?")
 
 
-def _named(tree: Any) -> dict[str, np.ndarray]:
+def _settings(plan: Plan) -> dict[str, str]:
+    def each(name: str) -> list[Any]:
+        return [getattr(run, name) for run in plan.runs]
+
     return {
-        jax.tree_util.keystr(path, simple=True, separator="/"): leaf
-        for path, leaf in jax.tree.leaves_with_path(tree)
+        "method": ", ".join(map(describe, each("method"))),
+        "learning rate": str([*map(float, each("learning_rate"))]),
+        "weight decay": str([*map(float, each("weight_decay"))]),
+        "schedule": ", ".join(each("schedule")),
+        "batch size": str(plan.feed.layout.order.shape[1]),
+        "checksum of the candidates": str(zlib.crc32(plan.candidates.tobytes())),
     }
 
 
-def _pack(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    described = [(name, array.dtype.name, array.shape) for name, array in arrays.items()]
-    index = json.dumps({"format": FORMAT, "arrays": described}).encode()
+def _pack(arrays: dict[str, np.ndarray], settings: dict[str, str]) -> dict[str, np.ndarray]:
     contents = b"".join(array.tobytes() for array in arrays.values())
-    return {"index": np.frombuffer(index, np.uint8), "bytes": np.frombuffer(contents, np.uint8)}
+    index = {
+        "format": FORMAT,
+        "arrays": [(name, array.dtype.name, array.shape) for name, array in arrays.items()],
+        "checksum": zlib.crc32(contents),
+        "settings": settings,
+    }
+    parts = {"index": json.dumps(index).encode(), "bytes": contents}
+    return {name: np.frombuffer(part, np.uint8) for name, part in parts.items()}
 
 
-def _unpack(packed: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def _unpack(packed: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     index = json.loads(packed["index"].tobytes())
     if index["format"] > FORMAT:
         raise InputError("The checkpoint comes from a newer pljax. Upgrade pljax to resume it.")
+    if index["format"] > 1 and index["checksum"] != zlib.crc32(packed["bytes"].tobytes()):
+        raise ValueError("another checksum")
     arrays, start = {}, 0
     for name, dtype, shape in index["arrays"]:
         array = np.frombuffer(packed["bytes"], dtype, math.prod(shape), start)
         arrays[name], start = array.reshape(shape).copy(), start + array.nbytes
-    return arrays
+    return arrays, index.get("settings", {})
 
 
 def _orbax() -> Any:
@@ -77,33 +95,35 @@ class Checkpoints:
 
     def __init__(self, folder: str | Path, trainer: Trainer, *, seconds: float = 5.0) -> None:
         self._folder, self._trainer, self._seconds = Path(folder).resolve(), trainer, seconds
-        self._shared = trainer._devices.spans_processes
+        self._shared = trainer.plan.devices.spans_processes
         self._writes = not self._shared or jax.process_index() == 0
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
-        self._saved_at = time.monotonic()
+        self._saved_at, self._settings = time.monotonic(), _settings(trainer.plan)
 
     def __enter__(self) -> "Checkpoints":
-        arrays = self._read()
-        if arrays:
-            fresh = self._trainer._snapshot()
-            expected = _named(fresh)
-            history = {
-                name.removeprefix(_HISTORY): arrays.pop(name)
-                for name in list(arrays)
-                if name.startswith(_HISTORY)
-            }
-            if (
-                jax.tree.map(np.shape, arrays) != jax.tree.map(np.shape, expected)
-                or history["loss"].shape[1] != self._trainer.epochs
-                or not np.array_equal(arrays["seeds"], expected["seeds"])
-            ):
-                raise InputError(
-                    f"The checkpoint in {self._folder} has another model, other runs or other "
-                    "epochs. Build the trainer as before, or use another folder."
-                )
-            leaves = [arrays[name] for name in expected]
-            self._trainer._restore(jax.tree.unflatten(jax.tree.structure(fresh), leaves), history)
+        try:
+            arrays, settings = self._read()
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError) as error:
+            raise InputError(
+                f"The checkpoint {self._latest()} is damaged. Delete it to train these runs afresh."
+            ) from error
+        trainer = self._trainer
+        state = from_arrays(trainer.plan, trainer.state, arrays) if arrays else trainer.state
+        changes = [
+            f"the {name} {was}, and not {self._settings[name]}"
+            for name, was in settings.items()
+            if was != self._settings[name]
+        ]
+        if changes or state is None:
+            raise InputError(
+                f"The checkpoint in {self._folder} has "
+                f"{next(iter(changes), 'another model, other runs or other epochs')}. "
+                "Build the trainer as before, or use another folder."
+            )
+        trainer.state = state
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -118,8 +138,7 @@ class Checkpoints:
     def save(self) -> None:
         """Starts to write the current state, and raises what went wrong with the last one."""
         self._wait()
-        arrays = _named(self._trainer._snapshot())
-        arrays |= {_HISTORY + name: each.copy() for name, each in self._trainer.history.items()}
+        arrays = as_arrays(self._trainer.plan, self._trainer.state)
         if self._writes and self._trainer.epoch:
             self._writing = self._writer.submit(self._write, arrays, self._trainer.epoch)
         self._saved_at = time.monotonic()
@@ -139,7 +158,7 @@ class Checkpoints:
         partial = target.with_suffix(".partial")
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            _orbax().save(partial, _pack(arrays), force=True)
+            _orbax().save(partial, _pack(arrays, self._settings), force=True)
             partial.rename(target)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as ValueError
             reason = next(
@@ -159,19 +178,14 @@ class Checkpoints:
         whole = [each for each in self._folder.glob("*") if re.fullmatch(r"epoch-\d+", each.name)]
         return max(whole, key=lambda each: int(each.name.removeprefix("epoch-")), default=None)
 
-    def _read(self) -> dict[str, np.ndarray]:
+    def _read(self) -> tuple[dict[str, np.ndarray], dict[str, str]]:
         latest = self._latest() if self._writes else None
         packed = {"index": np.zeros(0, np.uint8), "bytes": np.zeros(0, np.uint8)}
         if latest is not None:
-            try:
-                packed = _orbax().restore(latest)
-            except (OSError, ValueError, KeyError) as error:
-                raise InputError(
-                    f"The checkpoint {latest} is damaged. Delete it to train these runs afresh."
-                ) from error
+            packed = _orbax().restore(latest)
         sizes = self._agreed(jax.tree.map(np.size, packed))
         if not sizes["index"]:
-            return {}
+            return {}, {}
         if not self._writes:
             packed = {name: np.zeros(int(size), np.uint8) for name, size in sizes.items()}
         return _unpack(jax.tree.map(lambda each: each.astype(np.uint8), self._agreed(packed)))

@@ -28,7 +28,7 @@ class Layout:
     held: ``[devices, capacity]``, the rows on each device.
     owner, place: ``[rows]``, where each row is in `held`.
     slots: ``[devices, steps, width]``, the positions in an epoch's order that each device takes.
-    partners: like `slots`: where the batch's previous row is, among all devices' parts of it.
+    order: ``[steps, batch]``, where each row of a batch is among all devices' parts of it.
     """
 
     def __init__(self, rows: int, batch_size: int, devices: int) -> None:
@@ -40,9 +40,8 @@ class Layout:
         step, steps = position // batch_size, -(-rows // batch_size)
         slots, column = _deal(self.owner * steps + step, devices * steps)
         self.slots = slots.reshape(devices, steps, -1)
-        last_of_batch = np.minimum(position + batch_size, rows) - 1
-        previous = np.where(position % batch_size == 0, last_of_batch, position - 1)
-        self.partners = (self.owner * slots.shape[1] + column)[previous][self.slots].astype("i4")
+        self.order = np.full((steps, min(batch_size, rows)), devices * slots.shape[1], np.int32)
+        self.order.flat[:rows] = self.owner * slots.shape[1] + column
 
     def shuffled(self, seed: int, epoch: int) -> np.ndarray:
         """The rows of an epoch, in the shape of `slots`."""

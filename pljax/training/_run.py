@@ -3,22 +3,15 @@
 import dataclasses
 import enum
 import math
-from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
 
 from pljax._checks import check_range
 from pljax.errors import InputError, unknown_name
-from pljax.methods import Method
-
-# The factor on the learning rate, from the epochs done and the epochs in all.
-SCHEDULES: dict[str, Callable[[int, int], float]] = {
-    "constant": lambda done, total: 1.0,
-    "halve-50": lambda done, total: 0.5 ** (done // 50),
-    "drop-50": lambda done, total: 1.0 if done < 50 else 0.1,
-    "cosine": lambda done, total: (1 + math.cos(math.pi * done / total)) / 2,
-}
+from pljax.methods import Method, Objective
+from pljax.training._schedules import SCHEDULES
 
 
 class Stream(enum.IntEnum):
@@ -34,9 +27,13 @@ class Stream(enum.IntEnum):
     DROPOUT = 7
     PREDICTION = 8
     SPLIT = 9
+    PARTNERS = 10
+    OPERATIONS = 11
+    OBJECTIVE = 12
+    SEARCH = 13
 
 
-def key_of(seed: int, stream: Stream) -> jax.Array:
+def key_of(seed: Any, stream: Stream) -> jax.Array:
     return jax.random.fold_in(jax.random.key(seed), stream)
 
 
@@ -49,11 +46,12 @@ class Run:
       candidates: bool or 0/1 mask ``[rows, k]``. An empty row teaches nothing.
       learning_rate: for a loss that is averaged over the batch.
       weight_decay: added to the gradient, as in PyTorch's SGD.
-      schedule: "constant", "halve-50" (every 50 epochs), "drop-50" (×0.1 after 50) or "cosine".
+      schedule: "constant", "halve-50" (every 50 epochs), "smooth-50" (the same, a little each
+        epoch), "drop-50" (×0.1 after 50) or "cosine".
       seed: fixes the initial weights, the batches and the augmentation.
     """
 
-    method: Method
+    method: Method | Objective
     candidates: np.ndarray
     learning_rate: float = 0.05
     weight_decay: float = 1e-3
@@ -61,7 +59,7 @@ class Run:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.method, Method):
+        if not isinstance(self.method, Method | Objective):
             raise InputError("method must be a Method, such as pljax.methods.get('mae').")
         check_range("The learning rate", self.learning_rate, 0, math.inf, "()")
         check_range("The weight decay", self.weight_decay, 0, math.inf, "[)")

@@ -1,233 +1,186 @@
-"""The one training step, for a stack of runs on one device's part of a batch.
+"""The one training step, for a stack of runs on one device's part of a batch."""
 
-Leaves of a run have a first axis over the stack's runs. Leaves of a batch have one over its
-trials: of length 1 if all runs share a seed, and so a batch, and otherwise one per run.
-"""
-
-import dataclasses
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import optax
 
 from pljax import augment
 from pljax.errors import InputError
-from pljax.methods import Method, MethodState
-from pljax.training._forward import apply_training, total
+from pljax.methods import MethodState, Objective, Params, Rows, Step
+from pljax.models import Outputs, Training
+from pljax.training._program import Program, Settings, Trained, TrainState, over_runs
 from pljax.training._run import Stream
-
-MOMENTUM = 0.9
-
-
-@dataclasses.dataclass(frozen=True)
-class Program:
-    """What the compiled code depends on. Runs are ordered by method, in groups."""
-
-    model: nn.Module
-    groups: tuple[tuple[Method, int], ...]
-    augmentation: augment.Augmentation
-    axis: str | None
-
-    def per_method(self, stacked: jax.Array) -> list[jax.Array]:
-        return jax.lax.split(stacked, [count for _, count in self.groups])  # type: ignore[return-value]
-
-
-class TrainState(NamedTuple):
-    params: Any
-    statistics: Any
-    optimiser: Any
-
-
-class Settings(NamedTuple):
-    """Constant within an epoch."""
-
-    learning_rate: Any
-    weight_decay: Any
-    seeds: Any  # one per trial
-    epoch: Any
-    offset: Any
-    scale: Any
+from pljax.training._views import epoch_key, view
 
 
 class Batch(NamedTuple):
     inputs: jax.Array  # as stored
     rows: jax.Array  # -1 for padding
     candidates: jax.Array
-    states: tuple[MethodState, ...]  # one per method
-    partners: jax.Array
+    states: tuple[MethodState, ...]  # one per group
+    places: jax.Array  # these two are `Rows`'s
+    order: jax.Array
     step: jax.Array
 
 
-def optimiser(learning_rate: Any, weight_decay: Any) -> optax.GradientTransformation:
-    return optax.chain(optax.add_decayed_weights(weight_decay), optax.sgd(learning_rate, MOMENTUM))
+class _Trial(NamedTuple):
+    """What the runs of one seed share. Under mixup, `mixed` stands in for the first view."""
+
+    seed: jax.Array
+    rows: jax.Array
+    views: dict[str, jax.Array]
+    mixed: jax.Array
+    mixing: tuple[jax.Array, jax.Array] | None  # the own share, and the partners
 
 
-def over_runs(function: Callable[..., Any], *arguments: Any) -> Any:
-    """`vmap`, except that an argument whose first axis has length 1 is shared, not copied."""
-    lengths = [max(map(len, jax.tree.leaves(each)), default=1) for each in arguments]
-    unstacked = [
-        jax.tree.map(lambda leaf: leaf[0], each) if length == 1 else each
-        for each, length in zip(arguments, lengths, strict=True)
-    ]
-    if max(lengths) == 1:
-        return jax.tree.map(lambda leaf: leaf[None], function(*unstacked))
-    return jax.vmap(function, [None if length == 1 else 0 for length in lengths])(*unstacked)
+class _Context(NamedTuple):
+    program: Program
+    settings: Settings
+    batch: Batch
+
+    def key(self, seed: jax.Array, stream: Stream) -> jax.Array:
+        return jax.random.fold_in(epoch_key(seed, stream, self.settings.epoch), self.batch.step)
+
+    def rows(self, numbers: jax.Array) -> Rows:
+        return Rows(numbers >= 0, self.batch.places, self.batch.order, self.program.axis)
+
+    def trial(self, seed: jax.Array, numbers: jax.Array, inputs: jax.Array) -> _Trial:
+        plan = self.program.augmentation
+        views = {
+            f"{number} {kind}": view(plan, self.settings, number, kind, inputs, numbers, seed)
+            for objective, _ in self.program.groups
+            for number, kind in enumerate(objective.views)
+        }
+        views["first"] = first = next(iter(views.values()))
+        if not plan.mixup:
+            return _Trial(seed, numbers, views, first, None)
+        rows = self.rows(numbers)
+        partners = rows.partners(self.key(seed, Stream.PARTNERS) if plan.any_partner else None)
+        key, theirs = self.key(seed, Stream.MIXUP), rows.whole(first)[partners]
+        mixed, share = augment.mixup(key, first, theirs, alpha=plan.mixup)
+        return _Trial(seed, numbers, views, mixed, (share, partners))
+
+    def forward(self, trial: _Trial, statistics: Any, params: Any, inputs: jax.Array) -> Any:
+        training = Training(trial.rows, self.key(trial.seed, Stream.DROPOUT), self.program.axis)
+        return self.program.network.apply(params, statistics, inputs, training)
+
+    def step(self, objective: Objective, trial: _Trial, run: Any) -> Step:
+        params, outputs, statistics, candidates, state = run
+        settings = self.settings
+        return Step(
+            params=params,
+            outputs=outputs,
+            views=tuple(trial.views[f"{i} {kind}"] for i, kind in enumerate(objective.views)),
+            candidates=candidates,
+            state=state,
+            forward=lambda *arguments: self.forward(trial, statistics, *arguments)[0],
+            rows=self.rows(trial.rows),
+            key=self.key(trial.seed, Stream.OBJECTIVE),
+            epoch=settings.epoch,
+            progress=(settings.epoch + self.batch.step / settings.steps) / settings.epochs,
+            steps=settings.epochs * settings.steps,
+        )
+
+    def loss(self, objective: Objective, trial: _Trial, run: Any) -> tuple[jax.Array, Any]:
+        """The sum over this device's rows, and the objective's notes."""
+        step = self.step(objective, trial, run)
+        losses, notes = _example_losses(objective, step)
+        if trial.mixing is not None:
+            share, partners = trial.mixing
+            own = step.rows.whole((step.candidates, step.state.examples))
+            candidates, examples = jax.tree.map(lambda leaf: leaf[partners], own)
+            other = step._replace(
+                candidates=candidates, state=step.state._replace(examples=examples)
+            )
+            losses = share * losses + (1 - share) * _example_losses(objective, other)[0]
+        return jnp.where(step.rows.real, losses, 0).sum(), notes
+
+    def renew(self, objective: Objective, trial: _Trial, old: Any, new: Any, notes: Any) -> Any:
+        assert objective.after_step is not None
+        step = self.step(objective, trial, old)
+        state = objective.after_step(step, notes, self.step(objective, trial, new))
+        if (shapes := jax.tree.map(jnp.shape, state)) != jax.tree.map(jnp.shape, step.state):
+            raise InputError(
+                "A method's after_step must return the batch's new state.examples, in the shape "
+                f"{jax.tree.map(jnp.shape, step.state)}, but gave {shapes}."
+            )
+        return optax.tree.cast_like(state, step.state)
 
 
-def epoch_key(seed: jax.Array, stream: Stream, epoch: jax.Array) -> jax.Array:
-    return jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), stream), epoch)
-
-
-def by_example(
-    transform: Callable[..., jax.Array], key: jax.Array, images: jax.Array, rows: jax.Array
-) -> jax.Array:
-    return jax.vmap(lambda image, row: transform(jax.random.fold_in(key, row), image))(images, rows)
-
-
-def scaled(settings: Settings, inputs: jax.Array) -> jax.Array:
-    return (inputs.astype(jnp.float32) - settings.offset) / settings.scale
-
-
-def _augmented(
-    program: Program, settings: Settings, inputs: jax.Array, rows: jax.Array, seed: jax.Array
-) -> jax.Array:
-    plan, key = program.augmentation, functools.partial(epoch_key, seed, epoch=settings.epoch)
-    if plan.shift:
-        shift = functools.partial(augment.shift, pixels=plan.shift, rate=plan.shift_rate)
-        inputs = by_example(shift, key(Stream.SHIFT), inputs, rows)
-    if plan.flip:
-        inputs = by_example(augment.flip, key(Stream.FLIP), inputs, rows)
-    inputs = scaled(settings, inputs)
-    if plan.cutout:
-        cutout = functools.partial(augment.cutout, size=plan.cutout)
-        inputs = by_example(cutout, key(Stream.CUTOUT), inputs, rows)
-    return inputs
-
-
-def _of_partners(program: Program, batch: Batch, tree: Any) -> Any:
-    def fetch(leaf: jax.Array) -> jax.Array:
-        if program.axis is not None:
-            leaf = jax.lax.all_gather(leaf, program.axis, axis=1, tiled=True)
-        return leaf[:, batch.partners]
-
-    return jax.tree.map(fetch, tree)
-
-
-def _example_losses(
-    method: Method, logits: jax.Array, candidates: jax.Array, state: MethodState
-) -> jax.Array:
-    losses = method.loss(logits, candidates, state)
+def _example_losses(objective: Objective, step: Step) -> tuple[jax.Array, Any]:
+    losses, notes = objective.loss(step)
     # A sum or a mean would broadcast, and train on with the wrong step size.
-    if jnp.shape(losses) != logits.shape[:1]:
+    if jnp.shape(losses) != step.rows.real.shape:
         raise InputError(
-            f"A method's loss must return one value per example, in the shape {logits.shape[:1]}, "
-            f"but gave {jnp.shape(losses)}. Reduce over the classes, and not over the batch."
+            f"A method's loss must return one value per example, in the shape "
+            f"{step.rows.real.shape}, but gave {jnp.shape(losses)}. Reduce over the classes, and "
+            "not over the batch."
         )
-    return losses
+    return jnp.where(step.candidates.any(-1), losses, 0), notes
 
 
-def _after_step(
-    method: Method, logits: jax.Array, candidates: jax.Array, state: MethodState
-) -> Any:
-    assert method.after_step is not None
-    examples = method.after_step(logits, candidates, state)
-    new, old = (jax.tree.map(jnp.shape, each) for each in (examples, state.examples))
-    if new != old:
-        raise InputError(
-            f"A method's after_step must return the batch's new state.examples, in the shape "
-            f"{old}, but gave {new}."
-        )
-    return examples
+def _descend(program: Program, rates: Any, gradient: Any, trained: Trained) -> Trained:
+    def one(rates: Any, gradient: Any, trained: Trained) -> Trained:
+        optimiser = optax.with_extra_args_support(program.optimiser(*rates))
+        updates, moments = optimiser.update(gradient, trained.optimiser, trained.params)
+        return Trained(optax.apply_updates(trained.params, updates), moments)
 
-
-def _losses(
-    program: Program, logits: jax.Array, candidates: jax.Array, states: tuple[MethodState, ...]
-) -> jax.Array:
-    parts = zip(program.per_method(logits), program.per_method(candidates), states, strict=True)
-    losses = [
-        over_runs(functools.partial(_example_losses, method), *part)
-        for (method, _), part in zip(program.groups, parts, strict=True)
-    ]
-    return jnp.where(candidates.any(-1), jnp.concatenate(losses), 0)
+    # Not `over_runs`: around its reshapes XLA would copy every array, not update it in place.
+    return jax.vmap(one)(rates, program.total(gradient), trained)
 
 
 def train_step(
     program: Program, settings: Settings, state: TrainState, batch: Batch
-) -> tuple[TrainState, tuple[Any, ...], jax.Array]:
-    """One step of SGD.
+) -> tuple[TrainState, tuple[MethodState, ...], jax.Array]:
+    """One step of the optimiser.
 
     Returns:
-      The new state; for each method the batch's new per-example state, or None; and for each
-      run the sum of this device's losses.
+      The new state; each group's new state for this batch; and each run's summed loss here.
     """
+    context = _Context(program, settings, batch)
+    trials = over_runs(context.trial, settings.seeds, batch.rows, batch.inputs)
+    groups = list(zip((each for each, _ in program.groups), program.per_group(trials), strict=True))
+    count = program.total((batch.rows >= 0).sum(-1))
 
-    def step_key(stream: Stream, seed: jax.Array) -> jax.Array:
-        return jax.random.fold_in(epoch_key(seed, stream, settings.epoch), batch.step)
+    def forward(params: Any, inputs: jax.Array) -> tuple[Outputs, Any]:
+        """For all runs at once, so that they share one product."""
+        return over_runs(context.forward, trials, state.statistics, params, inputs)
 
-    def forward(params: Any, inputs: jax.Array) -> tuple[jax.Array, Any]:
-        keys = over_runs(functools.partial(step_key, Stream.DROPOUT), settings.seeds)
-        apply = functools.partial(apply_training, program.model, program.axis)
-        return over_runs(apply, params, state.statistics, inputs, batch.rows, keys)
+    def runs(params: Params, outputs: Outputs) -> list[Any]:
+        parts = program.per_group((params.network, outputs, state.statistics, batch.candidates))
+        return [
+            (Params(network, own), *rest, each)
+            for (network, *rest), own, each in zip(parts, params.own, batch.states, strict=True)
+        ]
 
-    augmented = functools.partial(_augmented, program, settings)
-    inputs = plain = over_runs(augmented, batch.inputs, batch.rows, settings.seeds)
-    alpha = program.augmentation.mixup
-    if alpha:
-        inputs, share = over_runs(
-            lambda seed, *pair: augment.mixup(step_key(Stream.MIXUP, seed), *pair, alpha=alpha),
-            settings.seeds,
-            plain,
-            _of_partners(program, batch, plain),
-        )
-        partner_candidates = _of_partners(program, batch, batch.candidates)
-        partner_states = tuple(
-            each._replace(examples=_of_partners(program, batch, each.examples))
-            for each in batch.states
-        )
-    real = batch.rows >= 0
-    count = total(real.sum(-1), program.axis)
-
-    def objective(params: Any) -> tuple[jax.Array, Any]:
-        logits, statistics = forward(params, inputs)
-        losses = _losses(program, logits, batch.candidates, batch.states)
-        if alpha:
-            theirs = _losses(program, logits, partner_candidates, partner_states)
-            losses = share[:, None] * losses + (1 - share[:, None]) * theirs
-        sums = jnp.where(real, losses, 0).sum(-1)
+    def loss(params: Params) -> tuple[jax.Array, Any]:
+        outputs, statistics = forward(params.network, trials.mixed)
+        found = [
+            over_runs(functools.partial(context.loss, objective), trial, run)
+            for (objective, trial), run in zip(groups, runs(params, outputs), strict=True)
+        ]
+        sums = jnp.concatenate([each for each, _ in found])
         # The runs do not interact, so the gradient of the sum is each run's own.
-        return (sums / count).sum(), (logits, statistics, sums)
+        return (sums / count).sum(), (outputs, statistics, sums, [each for _, each in found])
 
-    gradients, (logits, statistics, sums) = jax.grad(objective, has_aux=True)(state.params)
+    old = Params(state.network.params, tuple(each.params for each in state.own))
+    gradient, (outputs, statistics, sums, notes) = jax.grad(loss, has_aux=True)(old)
+    rates, descend = settings[:2], functools.partial(_descend, program)
+    network = descend(rates, gradient.network, state.network)
+    own = tuple(map(descend, program.per_group(rates), gradient.own, state.own))
+    new = Params(network.params, tuple(each.params for each in own))
 
-    def descend(rate: Any, decay: Any, gradient: Any, moments: Any, params: Any) -> Any:
-        updates, moments = optimiser(rate, decay).update(gradient, moments, params)
-        return optax.apply_updates(params, updates), moments
-
-    # Not `over_runs`: around its reshapes XLA would copy every array, not update it in place.
-    params, moments = jax.vmap(descend)(
-        settings.learning_rate,
-        settings.weight_decay,
-        total(gradients, program.axis),
-        state.optimiser,
-        state.params,
+    # The compiler drops a pass that no objective reads. Mixed logits belong to no one example.
+    first = trials.views["first"]
+    before = runs(old, forward(old.network, first)[0] if trials.mixing else outputs)
+    after = runs(new, forward(new.network, first)[0])
+    states = tuple(
+        over_runs(functools.partial(context.renew, objective), trial, before[i], after[i], notes[i])
+        if objective.after_step
+        else batch.states[i]
+        for i, (objective, trial) in enumerate(groups)
     )
-
-    # The compiler drops a pass that no method reads. Mixed logits belong to no one example.
-    before = program.per_method(forward(state.params, plain)[0] if alpha else logits)
-    after = program.per_method(forward(params, plain)[0])
-    candidates = program.per_method(batch.candidates)
-    examples = tuple(
-        method.after_step
-        and over_runs(
-            functools.partial(_after_step, method),
-            (after if method.second_pass else before)[index],
-            candidates[index],
-            batch.states[index],
-        )
-        for index, (method, _) in enumerate(program.groups)
-    )
-    return TrainState(params, statistics, moments), examples, sums
+    return TrainState(network, statistics, own), states, sums

@@ -92,6 +92,14 @@ def test_a_killed_sweep_resumes_to_the_unbroken_numbers(cli, start, tmp_path):
     assert not (tmp_path / "checkpoints").exists()
 
 
+def test_sigterm_leaves_a_checkpoint(start, tmp_path):
+    process = start("run --widths 8 --epochs 9000 --out", tmp_path)
+    wait_for(tmp_path, "checkpoints/*/epoch-[2-9]", process)
+    process.terminate()
+    assert "resumes" in process.communicate(timeout=60)[1] and process.returncode == 143
+    assert [each.name.count(".") for each in tmp_path.glob("checkpoints/*/*")] == [0]
+
+
 def test_two_processes_give_the_result_of_one_and_survive_a_death(cli, start, tmp_path):
     command = f"run --loss lw-ce {RUN} --batch-size 1024"  # Gloo crawls on a busy machine
 

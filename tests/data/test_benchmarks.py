@@ -15,8 +15,9 @@ from PIL import Image
 from pljax import InputError, data
 from pljax.data import _download, _tfds
 from pljax.data._dataset import scaling_of
-from pljax.data._decode import CIFAR_FILES, IDX_FILES
+from pljax.data._decode import CIFARS, IDX_FILES
 from pljax.errors import InputWarning
+from pljax.runs import Workload, resolve
 from tests.helpers import assert_refused, real_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::pljax.errors.InputWarning")
@@ -77,7 +78,7 @@ def test_missing_and_cut_files_are_named_and_not_cached(cli, tmp_path, cache):
 def test_cifars_planes_become_channels(tmp_path):
     record = bytes([7]) + bytes([10] * 1024 + [20] * 1024 + [30] * 1023 + [40])
     with tarfile.open(tmp_path / "cifar-10-binary.tar.gz", "w:gz") as archive:
-        for name in CIFAR_FILES:
+        for name in CIFARS["cifar10"].files:
             member = tarfile.TarInfo(f"cifar-10-batches-bin/{name}")
             member.size = len(record)
             archive.addfile(member, io.BytesIO(record))
@@ -90,11 +91,15 @@ def test_cifars_planes_become_channels(tmp_path):
 def served(monkeypatch, cache):
     """What a loopback server gives out, under a catalogue that expects the whole files."""
     files = idx_files()
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             content = files.get(self.path.removeprefix("/mnist/"))
+            if isinstance(content, list):  # one for each attempt
+                content = content.pop(0)
             self.send_response(200 if content else 404)
+            self.send_header("Content-Encoding", "gzip")  # as some hosts label a .gz file
             self.end_headers()
             self.wfile.write(content or b"")
 
@@ -112,6 +117,21 @@ def test_a_download_happens_once(served):
     assert data.load("mnist").train.labels.tolist() == LABELS.tolist()
     served.clear()
     assert data.load("mnist").test.inputs.shape == (2, 3, 4, 1)
+
+
+def test_a_download_that_fails_once_is_tried_again(served):
+    name = next(iter(served))
+    served[name] = [served[name][:30], served[name]]
+    np.testing.assert_array_equal(data.load("mnist").train.inputs[..., 0], IMAGES)
+
+
+def test_cifar_100_has_its_superclasses_and_hierarchical_sets_stay_within_them(tmp_path):
+    records = b"".join(bytes([fine // 5, fine]) + bytes(3072) for fine in list(range(100)) * 5)
+    write(tmp_path / "cifar100", {"train.bin": records, "test.bin": records[:3074]})
+    config = resolve({"dataset": "cifar100", "process": "hierarchical-0.5"})
+    sets, labels = Workload([tmp_path]).candidates(config), np.arange(500) % 100
+    assert (sets <= (labels[:, None] // 5 == np.arange(100) // 5)).all()
+    assert sets[np.arange(500), labels].all() and sets.sum(1).mean() == pytest.approx(3, abs=0.15)
 
 
 def test_failed_downloads_say_what_to_put_where(cli, served, cache, monkeypatch):

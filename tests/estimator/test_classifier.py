@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pljax import InputError, PartialLabelClassifier
-from pljax.data._read import read
+from pljax.tables import read
 from pljax.errors import InputWarning
 from tests.helpers import digits, flipped, real_data
 

@@ -8,7 +8,7 @@ import pytest
 
 from pljax.reports.sections import Section
 from pljax.reports.tables import tables_of
-from pljax.runs import store
+from pljax.runs.record import new_record
 from pljax.runs.config import resolve
 from tests.helpers import assert_refused
 
@@ -94,7 +94,7 @@ def reported(cli, tmp_path):
         ("c", "beta", betas),
     ]:
         (tmp_path / name).mkdir()
-        record = store.new_record({"title": name, "marking": "paper", "x_axis": axis}, [])
+        record = new_record(title=name, x_axis=axis)
         (tmp_path / name / "runs.json").write_text(json.dumps(record | {"runs": runs}))
     assert cli("report", tmp_path).status == 0
     return tmp_path
@@ -118,7 +118,7 @@ def test_the_report_is_self_contained_and_its_latex_compiles(reported):
 
 def test_nothing_of_the_users_is_overwritten(cli, tmp_path):
     assert_refused(cli("report", tmp_path), "Found no runs")
-    record = store.new_record({"title": "", "marking": "paper", "x_axis": None}, [])
+    record = new_record()
     (tmp_path / "runs.json").write_text(json.dumps(record | {"runs": RUNS}))
     (tmp_path / "report.html").write_text("mine")
     assert_refused(cli("report", tmp_path), "Move it away")

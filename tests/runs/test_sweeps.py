@@ -6,26 +6,26 @@ import numpy as np
 import pytest
 
 from pljax import InputError, processes
-from pljax.data._matrix import read_matrix
-from pljax.runs import guarantee, plan, published, store
+from pljax.tables import read_matrix
+from pljax.runs import guarantee, plan, published, record
 from pljax.runs.config import expand, resolve
 from pljax.runs.recipe import from_recipe
 from pljax.runs.workload import Workload
 from tests.helpers import FIXTURES, ROOT, assert_refused
 
-RECIPES = ROOT / "experiments"
+RECIPES = ROOT / "experiments"  # the recipes are found there too, though they lie in recipes/
 
 
 def test_a_sweep_gives_each_runs_own_result(cli, tmp_path):
     command = "sweep --model linear --epochs 3 --loss mae --case 1 2 --lr 0.1 1e30 --trials 2"
     assert cli(command, "--out", tmp_path).out.count("diverged in epoch 1") == 4
     rows = list(csv.DictReader((tmp_path / "results.csv").read_text().splitlines()))
-    assert len(rows) == 8 and max(map(len, store.read_record(tmp_path / "runs.json")["stacks"])) > 1
+    assert len(rows) == 8 and max(map(len, record.read_record(tmp_path / "runs.json")["stacks"])) > 1
     (row,) = [r for r in rows if (r["process"], r["seed"], r["lr"]) == ("case-2", "1", "0.1")]
     alone = json.loads(cli("run --model linear --epochs 3 --case 2 --seed 1 --lr 0.1 --json").out)
     assert float(row["final_loss"]) == pytest.approx(alone["final_loss"], abs=1e-5)
     assert cli(command.replace("1 2", "2 1"), "--out", tmp_path).status == 0
-    assert_refused(cli(command, "--case 3 --out", tmp_path), "--process was case-1 case-2")
+    assert_refused(cli(command.replace("1 2", "3"), "--out", tmp_path), "--process was case-1 case-2")
 
 
 def test_settings_chosen_without_true_labels_are_among_the_best(cli):
@@ -33,7 +33,7 @@ def test_settings_chosen_without_true_labels_are_among_the_best(cli):
         "sweep --model linear --case 3 --lr 1e-4 1e-3 0.01 0.1 --select covering --holdout 0.2"
     )
     runs = json.loads(cli(command, "--devices 1 --json").out)["runs"]
-    (chosen,) = store.selected_runs(runs)
+    (chosen,) = record.selected_runs(runs)
     accuracies = [run["result"]["selected_test_accuracy"] for run in runs]
     assert accuracies[chosen] >= max(accuracies) - 0.01 and np.ptp(accuracies) > 0.3
 
@@ -66,7 +66,7 @@ def test_defaults_follow_each_sources_protocol():
         250,
         256,
     )
-    assert (slides.model, slides.schedule, slides.scaling) == ("convnet", "halve-50", "unit")
+    assert (slides.model, slides.schedule, slides.scaling) == ("convnet", "smooth-50", "standard")
     assert not paper.augmentation.needs_images and not slides.mixup
 
 
@@ -95,7 +95,7 @@ def test_the_recipes_cover_every_published_cell():
     assert cells == {cell for cell in published.figures() if cell[0] == "test"}
 
 
-@pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(RECIPES.glob("recipes/*.toml")), ids=lambda path: path.stem)
 def test_every_recipe_is_valid(path, monkeypatch):
     monkeypatch.chdir(ROOT)
     assert from_recipe(path, {}, 1).configs
@@ -194,7 +194,11 @@ def test_format_1_still_resumes_and_reports(cli, tmp_path):
     command = (
         "sweep --model linear --epochs 3 --lr 0.1 --weight-decay 0.001 --trials 2 --json --out"
     )
-    assert json.loads(cli(command, tmp_path).out)["runs"] == stored["runs"]
+    results = [run["result"] for run in json.loads(cli(command, tmp_path).out)["runs"]]
+    assert results == [run["result"] for run in stored["runs"]]
     assert cli("report", tmp_path).status == 0
     (tmp_path / "runs.json").write_text(json.dumps(stored | {"format": 99}))
     assert_refused(cli(command, tmp_path), "Upgrade")
+    del stored["runs"][0]["config"]["lr"]
+    (tmp_path / "runs.json").write_text(json.dumps(stored))
+    assert_refused(cli("report", tmp_path), "damaged", "'lr'")

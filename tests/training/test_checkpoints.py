@@ -7,13 +7,15 @@ import pytest
 
 from pljax import InputError, methods, models
 from pljax.training import Checkpoints, Run, Trainer, _checkpoints
+from pljax.training._state import as_arrays
 from tests.helpers import FIXTURES, digits, flipped, one_device
 
 IMAGES, LABELS = digits(20)
+RUNS = {"pop": {"purge": "running"}, "noise-aware": {}, "lw-ce": {"start": "normalised"}}
 
 
-def trainer(epochs=4):
-    runs = [Run(methods.get(name), flipped(LABELS)) for name in ("pop", "noise-aware", "lw-ce")]
+def trainer(epochs=4, rate=0.05):
+    runs = [Run(methods.get(name, **options), flipped(LABELS), rate) for name, options in RUNS.items()]
     return Trainer(
         models.MLP(10, (2,)),
         IMAGES,
@@ -26,7 +28,7 @@ def trainer(epochs=4):
 
 
 def everything(trainer):
-    return trainer._snapshot(), trainer.history
+    return as_arrays(trainer.plan, trainer.state)
 
 
 def save_after(epochs, folder):
@@ -74,6 +76,16 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path):
     chex.assert_trees_all_equal(everything(resumed(tmp_path, 1)), everything(trainer().fit()))
 
 
+def test_zeros_inside_a_checkpoint_are_damage(tmp_path):
+    save_after(1, tmp_path)
+    largest = max((p for p in tmp_path.rglob("*") if p.is_file()), key=lambda p: p.stat().st_size)
+    content = bytearray(largest.read_bytes())
+    content[-2000:-1000] = bytes(1000)
+    largest.write_bytes(content)
+    with pytest.raises(InputError, match="is damaged"), Checkpoints(tmp_path, trainer()):
+        pass
+
+
 def test_format_1_still_opens(tmp_path):
     shutil.copytree(FIXTURES / "checkpoint-1", tmp_path, dirs_exist_ok=True)
     losses = resumed(tmp_path, 2).history["loss"]
@@ -83,6 +95,11 @@ def test_format_1_still_opens(tmp_path):
 def test_another_trainer_or_a_newer_format_is_refused(tmp_path, monkeypatch):
     save_after(1, tmp_path)
     with pytest.raises(InputError, match="other epochs"), Checkpoints(tmp_path, trainer(5)):
+        pass
+    with pytest.raises(InputError, match="learning rate .0.05"), Checkpoints(tmp_path, trainer(rate=0.1)):
+        pass
+    monkeypatch.setitem(RUNS, "lw-ce", {"beta": 1.0})
+    with pytest.raises(InputError, match="lw-ce beta=2.0"), Checkpoints(tmp_path, trainer()):
         pass
     monkeypatch.setattr(_checkpoints, "FORMAT", 0)
     with pytest.raises(InputError, match="Upgrade"), Checkpoints(tmp_path, trainer()):

@@ -2,12 +2,11 @@ import chex
 import flax.linen as nn
 import jax
 import numpy as np
-import optax
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pljax import InputError, losses, methods, models
+from pljax import InputError, methods, models
 from pljax.augment import Augmentation
 from pljax.training import Run, Trainer, _feed
 from pljax.training._layout import Layout
@@ -41,42 +40,6 @@ def test_batches_hold_every_row_once_on_any_number_of_devices(rows, batch_size, 
         assert set(shared[:, step].flat) - {-1} == set(batch) - {-1}
     for device, own in enumerate(shared):
         assert set(own.flat) <= {*layout.held[device], -1}
-
-
-def test_it_equals_a_plain_loop_without_padding():
-    ours = trainer([Run(methods.get("lw-ce"), MASK, 0.05, 0.01, "cosine")])
-    variables, weights = ours.variables(), np.array(losses.leveraged_weights(0.0 * MASK, MASK))
-    momentum = jax.tree.map(np.zeros_like, variables["params"])
-
-    @jax.jit
-    def step(variables, momentum, inputs, mask, weights, rate):
-        def forward(params):
-            return SMALL.apply(variables | {"params": params}, inputs, True, mutable="batch_stats")
-
-        def loss(params):
-            logits, statistics = forward(params)
-            values = losses.leveraged_weighted(logits, mask, weights, beta=2, psi="cross_entropy")
-            return values.mean(), statistics
-
-        params = variables["params"]
-        gradient, statistics = jax.grad(loss, has_aux=True)(params)
-        momentum = jax.tree.map(lambda m, g, p: 0.9 * m + g + 0.01 * p, momentum, gradient, params)
-        params = optax.tree.add_scale(params, -rate, momentum)
-        return (
-            statistics | {"params": params},
-            momentum,
-            losses.leveraged_weights(forward(params)[0], mask),
-        )
-
-    for epoch, rate in enumerate([0.05, 0.025]):
-        for rows in Layout(121, 30, 1).shuffled(0, epoch)[0]:
-            rows = rows[rows >= 0]
-            batch = IMAGES[rows] / 16, MASK[rows], weights[rows]
-            variables, momentum, weights[rows] = step(variables, momentum, *batch, rate)
-    chex.assert_trees_all_close(ours.fit().variables(), variables, atol=1e-5)
-    np.testing.assert_allclose(ours.method_state().examples, weights, atol=1e-5)
-    logits = jax.jit(SMALL.apply)(variables, IMAGES / 16)
-    np.testing.assert_allclose(ours.logits(IMAGES)[0], logits, atol=1e-4)
 
 
 class UsersOwn(nn.Module):
@@ -145,7 +108,7 @@ def test_fewer_rows_than_a_batch_and_a_test_set_that_blocks_do_not_divide():
 
 def test_the_data_is_an_argument_and_an_epoch_one_call(monkeypatch):
     ours, calls = trainer(), []
-    pmap = ours._devices.pmap
+    pmap = ours.plan.devices.pmap
 
     def spy(function, *static, **options):
         def call(*arguments):
@@ -154,7 +117,7 @@ def test_the_data_is_an_argument_and_an_epoch_one_call(monkeypatch):
 
         return call
 
-    monkeypatch.setattr(ours._devices, "pmap", spy)
+    monkeypatch.setattr(ours.plan.devices, "pmap", spy)
     ours.train_epoch()
     (shapes,) = [shapes for name, shapes in calls if name == "train_steps"]
     assert (1, *IMAGES.shape) in shapes

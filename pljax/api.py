@@ -1,0 +1,241 @@
+"""The five ways in from Python. Their keywords are the commands' flags."""
+
+import contextlib
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pljax import _own, _progress
+from pljax._files import locked
+from pljax._settings import Grid, grid_of
+from pljax.errors import InputError, InputWarning
+
+if TYPE_CHECKING:
+    from pljax.fitting import Fitted
+    from pljax.runs import RunResult, Sweep, Workload
+    from pljax.tables import Table
+
+__all__ = ["fit", "load", "read", "run", "sweep"]
+
+ROLES = ("candidates", "truth", "id", "features", "sheet", "encoding")
+_OWN = ("loss", "model", "optimiser", "process")
+
+PathLike = str | os.PathLike[str]
+
+
+def _grid(settings: dict[str, Any]) -> Grid:
+    def named(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return list(map(named, value))
+        return value if isinstance(value, str | None) else _own.name_of(value)
+
+    return grid_of({key: named(each) if key in _OWN else each for key, each in settings.items()})
+
+
+def planned(
+    recipe: PathLike | None,
+    trials: int | None,
+    out: Path | None,
+    settings: dict[str, Any],
+    *,
+    one: bool = False,
+) -> tuple["Sweep", "Workload"]:
+    """The runs that settings name, under the defaults that `out` began with, and their data."""
+    from pljax import runs
+
+    folders = settings.pop("data_dir", None)
+    roles = {name: each for name in ROLES if (each := settings.pop(name, None)) is not None}
+    grid = (
+        {"configuration": [0]} if one and settings.get("protocol") in ("plench", ["plench"]) else {}
+    ) | _grid(settings)
+
+    def under(edition: int) -> "Sweep":
+        if recipe is None:
+            return runs.from_flags(grid, 1 if one else trials, edition)
+        return runs.from_recipe(Path(recipe), grid, trials, edition)
+
+    found = under(runs.edition_of(out))
+    if found.edition != runs.EDITION and found.configs != under(runs.EDITION).configs:
+        message = f"{out} began under earlier defaults, and goes on with the settings stored there."
+        warnings.warn(message, InputWarning, stacklevel=3)
+    return found, runs.Workload(folders, roles)
+
+
+def trained(
+    found: "Sweep", workload: "Workload", out: Path | None, devices: Any, stream: bool | None
+) -> tuple[list[dict[str, Any]], Any]:
+    import jax
+
+    from pljax import runs
+
+    present = jax.devices()
+    if isinstance(devices, int) and not 0 < devices <= jax.local_device_count():
+        raise InputError(
+            f"--devices is {devices}, but there are {jax.local_device_count()}. Ask for fewer."
+        )
+    if jax.process_count() > 1:
+        devices = present
+    elif devices is None or isinstance(devices, int):
+        alone = devices is None and len(found.configs) == 1 and present[0].platform == "cpu"
+        devices = present[: 1 if alone else devices]
+    with _progress.shown() as progress:
+        return runs.execute(
+            found, workload, out=out, devices=devices, stream=stream, progress=progress
+        )
+
+
+def run(
+    *, out: PathLike | None = None, devices: Any = None, stream: bool | None = None, **settings: Any
+) -> "RunResult":
+    """One experiment. The same call with the same `out` resumes it, or returns its result.
+
+    Args:
+      out: a folder for the record, the weights and checkpoints.
+      devices: how many to use, or which.
+      stream: keep the inputs off the devices.
+      **settings: the flags of ``pljax run``, such as ``dataset="kmnist"`` or ``flip_rate=0.3``.
+        `loss`, `model`, `optimiser` and `process` also take your own object.
+
+    Examples:
+      >>> run(model="linear", loss="cc", epochs=20, lr=0.5).test_accuracy > 0.8
+      True
+    """
+    from pljax import runs
+
+    folder = None if out is None else Path(out)
+    found, workload = planned(None, None, folder, settings, one=True)
+    config, *others = found.configs
+    if others:
+        first, second = config.to_json(), others[0].to_json()
+        name = next(name for name in first if first[name] != second[name])
+        raise InputError(
+            f"The flags name both {first[name]} and {second[name]}. Keep one, or use pljax sweep."
+        )
+    if line := runs.guarantee.warning(config, workload.process(config)):
+        warnings.warn(line, InputWarning, stacklevel=2)
+    (done,), weights = trained(found, workload, folder, devices, stream)
+    if done["result"]["status"] == "diverged":
+        raise InputError(
+            f"Training diverged in epoch {done['result']['diverged_epoch']}: its numbers are no "
+            f"longer finite. Lower --lr from {config.lr:g}, or --weight-decay if you have raised it."
+            + (" Then use a new --out." if out else "")
+        )
+    if folder is not None and weights is None:
+        return runs.RunResult.stored(folder, done["run"], done)
+    return runs.RunResult(done["config"], done["result"], weights)
+
+
+def _results(done: list[dict[str, Any]]) -> Any:
+    import pandas as pd
+
+    from pljax import runs
+
+    header, rows = runs.results_table(done)
+    return pd.DataFrame(rows, columns=header)
+
+
+def sweep(
+    recipe: PathLike | None = None,
+    *,
+    trials: int | None = None,
+    out: PathLike | None = None,
+    devices: Any = None,
+    stream: bool | None = None,
+    **settings: Any,
+) -> Any:
+    """Every combination of the settings, as ``results.csv`` in a DataFrame.
+
+    Args:
+      recipe: a TOML file of grids.
+      trials: seeds for each setting.
+      out: a folder. With more trials or losses later, only the new runs are trained.
+      devices: how many to use, or which.
+      stream: keep the inputs off the devices.
+      **settings: as in `run`, each one value or a list.
+    """
+    folder = None if out is None else Path(out)
+    return _results(trained(*planned(recipe, trials, folder, settings), folder, devices, stream)[0])
+
+
+def read(source: Any, **roles: Any) -> "Table":
+    """How a file, a folder of pictures or a DataFrame is read. Print it, or take its `summary`.
+
+    Args:
+      source: a path or a DataFrame.
+      **roles: the flags of ``pljax inspect``, such as ``truth="checked"`` or ``layout="raters"``.
+    """
+    from pljax import tables
+
+    table = tables.read(source, **roles)
+    table.require_candidates()
+    return table
+
+
+def fit(
+    source: Any,
+    *,
+    out: PathLike | None = None,
+    loss: Any = "auto",
+    model: Any = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    miss_rate: float | str = "auto",
+    verified: Any = None,
+    encoder: PathLike | None = None,
+    sample_weight: Any = None,
+    on_reading: Callable[["Table"], object] | None = None,
+    **roles: Any,
+) -> "Fitted":
+    """Resolves the labels of a table, learns a classifier, and says how far to trust both.
+
+    Args:
+      source: a path, a DataFrame, or what `read` has returned.
+      out: a folder for the model, ``labels.csv``, ``to-check.csv`` and the report.
+      loss: "auto" pools all learners. Or "kernel", "trees", "logistic", or a method for a network.
+      model: the network's.
+      epochs: the network's.
+      seed: for the folds and the sample to check.
+      miss_rate: how often sets miss the truth. "auto" believes in that only on evidence.
+      verified: a filled-in ``to-check.csv``, as a path or a DataFrame; or a list of them.
+      encoder: a pretrained model for texts or pictures, by its name or folder.
+      sample_weight: one weight for each example.
+      on_reading: gets the table before the fit begins.
+      **roles: as in `read`.
+    """
+    from pljax import fitting, reports, tables
+
+    folder = None if out is None else Path(out)
+    if folder is not None:
+        fitting.check_out(folder, source.path if isinstance(source, tables.Table) else source)
+    table = source if isinstance(source, tables.Table) else read(source, **roles)
+    if on_reading is not None:
+        on_reading(table)
+    network = {
+        name: each for name, each in (("model", model), ("epochs", epochs)) if each is not None
+    }
+    options = fitting.Options(loss, network, miss_rate, encoder and str(encoder), seed)  # type: ignore[arg-type]
+    checked: Sequence[Any] = (
+        verified if isinstance(verified, list | tuple) else [verified] * (verified is not None)
+    )
+    with locked(folder) if folder else contextlib.nullcontext(), _progress.shown() as progress:
+        found = fitting.findings_of(table, options, checked, sample_weight, progress)
+        summary = table.summary() | found.figures | {"verdict": reports.verdict(found)}
+        summary["notes"] = reports.notes(found)
+        files = fitting.files_of(found, reports.fit_page(found))
+        if folder is not None:
+            fitting.write_folder(folder, found.resolved.classifier, files, summary)
+    return fitting.Fitted(found.resolved.classifier, files, summary)
+
+
+def load(folder: PathLike) -> Any:
+    """What `fit` or `run` returned when it wrote this folder; for several runs, what `sweep` did."""
+    if not (record := Path(folder) / "runs.json").is_file():
+        from pljax import fitting
+
+        return fitting.Fitted(*fitting.read_folder(Path(folder)))
+    from pljax import runs
+
+    done = runs.read_record(record)["runs"]
+    return runs.RunResult.stored(Path(folder), 0, done[0]) if len(done) == 1 else _results(done)

@@ -1,0 +1,141 @@
+"""From typed columns, or an array, to `Inputs`. Its state is plain JSON."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from pljax._progress import Progress, silent
+from pljax.errors import InputError
+from pljax.features import _pictures, _texts
+from pljax.features._embeddings import embed
+from pljax.features._encoder import Encoder
+from pljax.features._inputs import Inputs, dense
+from pljax.features._one_hot import encode
+
+_MOST_LEVELS = 1000
+_WIDEST_DENSE = 1000  # a sparse matrix with more columns stays sparse
+
+
+def _of_array(array: Any) -> Inputs:
+    empty = np.zeros((array.shape[0], 0), np.float32), np.zeros(0, int)
+    if scipy.sparse.issparse(array) and array.shape[1] > _WIDEST_DENSE:
+        matrix = scipy.sparse.csr_array(array, dtype=np.float32)
+        lengths = np.sqrt(matrix.power(2).sum(1)).clip(1e-12)
+        return Inputs(*empty, sparse=scipy.sparse.csr_array(matrix / lengths[:, None]))
+    if array.ndim > 2:
+        return Inputs(*empty, images=array[..., None] if array.ndim == 3 else array)
+    table = dense(array).astype(np.result_type(array.dtype, np.float32), copy=False)
+    return Inputs(table, np.zeros(array.shape[1], int))
+
+
+def _calendar(days: pd.Series) -> list[pd.Series]:
+    """The day itself, the time of year and the day of the week."""
+    return [days, days % 365.2425, (days + 3) // 1 % 7]
+
+
+@dataclasses.dataclass(eq=False)
+class Extractor:
+    """Attributes:
+    columns: each one's "name" and "kind", with its "levels" or "vocabulary". None for arrays.
+    encoder: the `Encoder.identity`, if there is one.
+    one_hot: `columns` is the encoding of a model of format 1.
+    """
+
+    columns: list[dict[str, Any]] | None = None
+    encoder: dict[str, Any] | None = None
+    one_hot: bool = False
+
+    @classmethod
+    def of(
+        cls, features: Any, kinds: dict[str, str], rows: np.ndarray, encoder: str | None
+    ) -> "Extractor":
+        """Levels and vocabularies come from these rows alone."""
+        found, model = cls([] if isinstance(features, pd.DataFrame) else None), None
+        if encoder is not None:
+            if not {"text", "picture"} & set(kinds.values()):
+                raise InputError("--encoder needs a column of text or of pictures. Drop it.")
+            model = vars(found)["_model"] = Encoder(str(encoder))
+            if model.kind not in kinds.values():
+                raise InputError(
+                    f"{encoder} encodes {model.kind}s, and there are none. Name another."
+                )
+            found.encoder = model.identity
+        for name, kind in kinds.items():
+            column: dict[str, Any] = {
+                "name": name,
+                "kind": kind,
+                "encoded": bool(model and model.kind == kind),
+            }
+            if kind == "category":
+                counts = features[name][rows].value_counts().sort_index()
+                column["levels"] = list(
+                    counts.sort_values(ascending=False, kind="stable").index[:_MOST_LEVELS]
+                )
+            elif kind == "text":
+                column["vocabulary"] = _texts.learn_vocabulary(features[name][rows].tolist())
+            found.columns.append(column)  # type: ignore[union-attr]
+        return found
+
+    def use(self, name: str | None, commit: str | None = None) -> Encoder:
+        """The encoder under this name, if it is the one that the model was fitted with."""
+        if self.encoder is None:
+            raise InputError("The model was fitted without an encoder. Drop --encoder.")
+        model = vars(self)["_model"] = Encoder(str(name), commit)
+        if model.identity["revision"] != self.encoder["revision"]:
+            raise InputError(
+                f"The model was fitted with {self.encoder['name']} at the revision "
+                f"{self.encoder['revision'][:12]}, and {name} is another. Pass that one, or fit again."
+            )
+        return model
+
+    @functools.cached_property
+    def _model(self) -> Encoder:
+        assert self.encoder is not None
+        return self.use(self.encoder["name"], self.encoder["commit"])
+
+    def names(self) -> list[str]:
+        """Of the columns of `Inputs.table`."""
+        repeats = {"number": 1, "category": 1, "date": 3}
+        return [
+            each["name"] for each in self.columns or () for _ in range(repeats.get(each["kind"], 0))
+        ]
+
+    def __call__(self, features: Any, progress: Progress = silent) -> Inputs:
+        if self.columns is None or self.one_hot:
+            if self.one_hot:
+                features = (
+                    dense(features) if self.columns is None else encode(features, self.columns)
+                )
+            return _of_array(features)
+        table, levels, sparse, embedded, images = [], [], [], [], []
+        for column in self.columns:
+            values, kind = features[column["name"]], column["kind"]
+            if kind == "category":
+                codes = pd.Index(column["levels"]).get_indexer(values)
+                table.append(np.where(codes < 0, np.nan, codes).astype(np.float32))
+            elif kind in ("number", "date"):
+                table += [values] if kind == "number" else _calendar(values)
+            elif kind == "text":
+                sparse.append(_texts.tf_idf(values.tolist(), column["vocabulary"]))
+            if column["encoded"]:
+                embedded.append(embed(self._model, values.tolist(), progress))
+            elif kind == "picture":
+                images.append(_pictures.small(values.tolist()))
+            levels += [len(column.get("levels", ()))] * (len(table) - len(levels))
+        return Inputs(
+            np.stack(table, 1) if table else np.zeros((len(features), 0), np.float32),
+            np.array(levels, int),
+            (
+                sparse[0]
+                if len(sparse) == 1
+                else scipy.sparse.hstack(sparse, "csr") / len(sparse) ** 0.5
+            )
+            if sparse
+            else None,
+            np.hstack(embedded) if embedded else None,
+            np.concatenate(images, -1) if images else None,
+        )

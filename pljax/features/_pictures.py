@@ -1,0 +1,62 @@
+"""Pictures as cameras and people save them."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pljax.errors import InputError, InputWarning, listing
+
+MAX_PIXELS = 64_000_000
+SIDE = 32  # for our own network
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP")
+
+
+def open_picture(path: str, side: int | None = None) -> Any:
+    """Upright RGB, with white behind transparency. With `side`, a JPEG may be decoded smaller.
+
+    Raises:
+      InputError: with the reason alone.
+    """
+    from PIL import Image, ImageOps
+
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if side:
+                image.draft("RGB", (side, side))
+            upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I"):  # 16 bits, which Pillow would clip
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+            white = Image.new("RGBA", upright.size, "white")
+            return Image.alpha_composite(white, upright.convert("RGBA")).convert("RGB")
+    except Image.DecompressionBombError:
+        raise InputError(f"over {MAX_PIXELS // 10**6} million pixels") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError("missing" if isinstance(error, FileNotFoundError) else "damaged") from None
+
+
+def readable(paths: Sequence[str], side: int | None = None) -> Iterator[tuple[int, Any]]:
+    """The pictures with their places, one at a time. A warning names those that cannot be read."""
+    faults = []
+    for place, path in enumerate(paths):
+        try:
+            if path:
+                yield place, open_picture(path, side)
+        except InputError as error:
+            faults.append(f"{path} ({error})")
+    if faults:
+        message = (
+            f"{len(faults)} pictures cannot be read, so their rows go without: {listing(faults)}."
+        )
+        warnings.warn(message, InputWarning, stacklevel=1)
+
+
+def small(paths: Sequence[str]) -> np.ndarray:
+    """Bytes ``[rows, SIDE, SIDE, 3]``; plain grey where there is no picture."""
+    images = np.full((len(paths), SIDE, SIDE, 3), 128, np.uint8)
+    for place, picture in readable(paths, 2 * SIDE):
+        images[place] = picture.resize((SIDE, SIDE), reducing_gap=3)
+    return images

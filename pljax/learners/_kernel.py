@@ -1,0 +1,66 @@
+"""The kernel learner: ridge regression on class weights that follow its leave-one-out scores."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pljax.features import Inputs, Scaler, relevance
+from pljax.learners._base import Lesson, softmax
+from pljax.learners._ridge import Exact, LowRank, Points, bandwidths, kernel
+
+EXACT_ROWS, CENTRES = 5000, 1024
+_TEMPERATURE = 0.1
+_ROUNDS = 30
+
+
+class KernelModel(NamedTuple):
+    scaler: Scaler
+    weights: np.ndarray  # of the scaled columns
+    centres: Points
+    bandwidths: np.ndarray
+    coefficients: np.ndarray
+
+    def logits(self, inputs: Inputs) -> np.ndarray:
+        points = _points(
+            self.scaler(inputs),
+            self.weights,
+            None if self.centres.sparse is None else inputs.sparse,
+        )
+        both = kernel(points, self.centres, self.bandwidths, self.coefficients)
+        return np.stack(np.split(both, 2, axis=1))
+
+
+def _points(scaled: np.ndarray, weights: np.ndarray, sparse: Any) -> Points:
+    return Points((scaled * weights)[:, weights > 0], sparse)
+
+
+def fit(lesson: Lesson, *, focused: bool = False) -> KernelModel:
+    """Two variants. The second divides its scores by the classes' shares while it learns, so that
+    frequent classes do not swallow the rare ones in whose company they come.
+
+    `focused` weighs each column by how much it tells alone, and drops those that tell nothing.
+    """
+    inputs, log_likelihood = lesson[:2]
+    scaler = Scaler.of(inputs)
+    scaled, targets = scaler(inputs), softmax(log_likelihood).astype(np.float32)
+    weights = (scaler.factor > 0).astype(np.float32)
+    if focused:
+        share, p_value = relevance(scaled, targets)
+        weights = (share**0.5 * (p_value < 0.01)).astype(np.float32)
+    points = _points(scaled, weights, None if focused else inputs.sparse)
+    widths = bandwidths(points.dense, len(inputs) <= EXACT_ROWS)
+    ridge: Exact | LowRank
+    if len(inputs) <= EXACT_ROWS:
+        ridge = Exact(points, widths, lesson.weights)
+    else:
+        centres = np.random.default_rng(lesson.seed).permutation(len(inputs))[:CENTRES]
+        ridge = LowRank(points, points.take(centres), widths, lesson.weights)
+    balanced = np.repeat(np.array([0, 1], np.float32), targets.shape[1])
+    targets, both = np.tile(targets, 2), np.repeat(log_likelihood.astype(np.float32), 2, axis=0)
+    for _ in range(_ROUNDS):
+        # Each row's own weights are left out, so that no row confirms its own guess.
+        logits = ridge.left_out(targets) / _TEMPERATURE - balanced * np.log(targets.mean(0) + 1e-3)
+        targets = (targets + softmax(logits.reshape(both.shape) + both).reshape(targets.shape)) / 2
+    return KernelModel(
+        scaler, weights, ridge.centres, widths, ridge.coefficients(targets) / _TEMPERATURE
+    )

@@ -1,0 +1,59 @@
+"""Boosted trees on the annotations' likelihood, by LightGBM."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pljax.features import Inputs
+from pljax.learners._base import Lesson, softmax
+
+_ROUNDS = 60
+
+
+class TreesModel(NamedTuple):
+    text: np.ndarray  # LightGBM's own format, as bytes; empty if no column can be split
+    start: np.ndarray
+
+    def logits(self, inputs: Inputs) -> np.ndarray:
+        import lightgbm
+
+        if not self.text.size:
+            return np.tile(self.start, (1, len(inputs), 1))
+        booster = lightgbm.Booster(model_str=self.text.tobytes().decode())
+        return booster.predict(inputs.table, raw_score=True)[None] + self.start
+
+
+def fit(lesson: Lesson) -> TreesModel:
+    import lightgbm
+
+    inputs, log_likelihood, weights = lesson.inputs, lesson.log_likelihood, lesson.weights[:, None]
+    start = np.log(softmax(log_likelihood).mean(0) + 1e-3)
+
+    def objective(scores: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
+        p = softmax(scores + start)
+        return weights * (p - softmax(scores + start + log_likelihood)), weights * 2 * p * (1 - p)
+
+    settings = {
+        "objective": "none",
+        "num_class": log_likelihood.shape[1],
+        "learning_rate": 0.2,
+        "num_leaves": int(np.clip(len(inputs) // 200, 8, 63)),
+        "min_data_in_leaf": int(np.clip(len(inputs) // 30, 3, 20)),
+        "lambda_l2": 1.0,
+        "feature_fraction": 0.7,
+        "max_bin": 127,
+        "min_data_per_group": 20,
+        "seed": lesson.seed,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": 1,  # the folds run side by side
+        "verbosity": -1,
+    }
+    categories = np.flatnonzero(inputs.levels).tolist()
+    data = lightgbm.Dataset(
+        inputs.table, np.zeros(len(inputs)), categorical_feature=categories, params=settings
+    )
+    if not any(map(data.construct().feature_num_bin, range(inputs.table.shape[1]))):
+        return TreesModel(np.zeros(0, np.uint8), start)
+    booster = lightgbm.train(settings | {"objective": objective}, data, _ROUNDS)
+    return TreesModel(np.frombuffer(booster.model_to_string().encode(), np.uint8), start)
