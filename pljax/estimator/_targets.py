@@ -79,6 +79,7 @@ def _from_labels(y: Any) -> Targets:
     labels = column_or_1d(y, warn=True)
     if _is_written(labels):
         said = tables.read_sets(pd.Series(labels))
+        said = said.over(sorted(said.classes))  # as scikit-learn's scorers assume
         return Targets(said.candidates, np.array(said.classes), True)
     if labels.dtype == object and pd.isna(labels).any():
         return _from_sets(list(labels))

@@ -71,7 +71,7 @@ def as_bytes(classifier: Classifier, notes: dict[str, Any]) -> bytes:
             "Only built-in models can be saved without a pickle. Drop --out or --model."
         )
     arrays["about"], file = np.frombuffer(json.dumps(about).encode(), np.uint8), io.BytesIO()
-    np.savez(file, allow_pickle=False, **arrays)
+    np.savez_compressed(file, allow_pickle=False, **arrays)
     return file.getvalue()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pljax.features import Inputs
 from pljax.learners._base import Lesson, softmax
 
-_ROUNDS = 60
+_ROUNDS = 100
 
 
 class TreesModel(NamedTuple):
@@ -36,9 +36,9 @@ def fit(lesson: Lesson) -> TreesModel:
     settings = {
         "objective": "none",
         "num_class": log_likelihood.shape[1],
-        "learning_rate": 0.2,
-        "num_leaves": int(np.clip(len(inputs) // 200, 8, 63)),
-        "min_data_in_leaf": int(np.clip(len(inputs) // 30, 3, 20)),
+        "learning_rate": 0.15,
+        "num_leaves": int(np.clip(len(inputs) // 200, 12, 63)),
+        "min_data_in_leaf": int(np.clip(len(inputs) ** 0.5 / 5, 3, 50)),
         "lambda_l2": 1.0,
         "feature_fraction": 0.7,
         "max_bin": 127,

@@ -224,7 +224,9 @@ def find_columns(sheet: Sheet, free: list[str], layout: str | None) -> list[str]
         return found
     if found := [name for name in words if _holds_sets(sheet, name, numbered=False)]:
         same = _agreeing(sheet, words)
-        return same if len(found) > 1 and {*found} <= {*same} else _one(sheet, found)
+        # One other column of single names is more likely the truth than a rater.
+        raters = {*found} <= {*same} and (len(found) > 1 or len(same) > 2)
+        return same if raters else _one(sheet, found)
     for group in ([n for n in free if names.COUNT_AFFIX.search(n)], _named(free, _SHARE)):
         group = [name for name in group if "total" not in simplified(name)]
         if len(group) > 1 and (numbers := _numbers(sheet, group)) is not None:

@@ -156,8 +156,8 @@ class Variables:
         array = (
             array if array.dtype in (np.uint8, np.float32) else array.astype(np.float64, copy=False)
         )
-        largest = np.finfo(np.float32).max
-        if max(np.fmax.reduce(array, None), -float(np.fmin.reduce(array, None))) > largest:
+        largest = float(np.finfo(np.float32).max)
+        if max(float(np.fmax.reduce(array, None)), -float(np.fmin.reduce(array, None))) > largest:
             return np.where(np.abs(array) > largest, np.nan, array)
         return array
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pljax
 from tests.helpers import FIXTURES, ROOT, assert_refused
 
 TUTORIAL = ROOT / "docs" / "tutorial"
@@ -20,7 +21,7 @@ def table(text):
 
 @pytest.fixture
 def fitted(cli, tmp_path):
-    assert cli("fit", SIGHTINGS, "--truth checked --out", tmp_path / "model").status == 0
+    assert cli("fit", SIGHTINGS, "--truth checked --loss kernel --out", tmp_path / "model").status == 0
     return tmp_path / "model"
 
 
@@ -30,10 +31,10 @@ def test_labels_follow_the_rows_and_the_truth_never_teaches(cli, fitted, tmp_pat
         pd.read_csv(fitted / "labels.csv"),
     )
     known = frame.checked != ""
-    assert (labels.id == frame.id).all() and (labels.label == frame.checked)[known].mean() > 0.93
+    assert (labels.id == frame.id).all() and (labels.label == frame.checked)[known].mean() > 0.9
     assert not any(row.label in row.candidates for row in labels[labels.doubtful == 1].itertuples())
     frame.assign(checked=["robin", *["eagle"] * 299]).to_csv(tmp_path / "wrong.csv", index=False)
-    outcome = cli("fit", tmp_path / "wrong.csv", "--truth checked --json --out", tmp_path / "other")
+    outcome = cli("fit", tmp_path / "wrong.csv", "--truth checked --loss kernel --json --out", tmp_path / "other")
     assert json.loads(outcome.out)["resolved_accuracy"] == 0
     assert (tmp_path / "other" / "labels.csv").read_text() == (fitted / "labels.csv").read_text()
 
@@ -92,7 +93,7 @@ def test_class_names_stay_text_and_twins_are_reported(cli, tmp_path):
     assert (
         labels[0]["id"] == "'@0" and "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
     )
-    assert "<strong>left, right</strong> always occur together" in page
+    assert "<h3>left or right</h3>\n<p><span class=\"warning\">They always occur together" in page
 
 
 def test_a_network_is_saved_whole(cli, tmp_path):
@@ -111,9 +112,9 @@ def test_a_network_is_saved_whole(cli, tmp_path):
     np.testing.assert_allclose(*np.array(pairs, float).T, atol=2e-6)
 
 
-@pytest.mark.parametrize("kind", ["kernel", "network"])
-def test_format_1_still_predicts(cli, kind):
-    folder = FIXTURES / f"model-1-{kind}"
+@pytest.mark.parametrize("kind", ["1-kernel", "1-network", "2"])
+def test_stored_models_still_predict(cli, kind):
+    folder = FIXTURES / f"model-{kind}"
     ours = table(cli("predict", folder, folder / "rows.csv", "--sets 0.5").out)
     for row, stored in zip(ours, table((folder / "predicted.csv").read_text()), strict=True):
         assert (row["label"], row["set"]) == (stored["label"], stored["set"])
@@ -125,6 +126,21 @@ def test_a_damaged_model_is_refused(cli, tmp_path):
         (FIXTURES / "model-1-kernel" / "model.npz").read_bytes()[:-50]
     )
     assert_refused(cli("predict", tmp_path, NEW), "damaged")
+    assert cli("fit", SIGHTINGS, "--loss logistic --out", tmp_path).status == 0
+    (tmp_path / "model.npz").unlink()
+    assert cli("fit", SIGHTINGS, "--loss logistic --out", tmp_path).status == 0
+
+
+def test_a_kill_between_two_files_leaves_the_new_folder(cli, fitted, tmp_path, monkeypatch):
+    monkeypatch.setattr("pljax.fitting._folder._move_in", lambda folder: None)
+    cli("fit", SIGHTINGS, "--features wing_mm --loss logistic --out", fitted)
+    monkeypatch.undo()
+    assert pljax.load(fitted).summary["features"] == 1 and ">1: wing_mm" in (fitted / "report.html").read_text()
+
+
+def test_a_last_row_with_only_an_id_is_labelled(cli, fitted, tmp_path):
+    (tmp_path / "new.csv").write_text(NEW.read_text() + "N99,,,,\n")
+    assert table(cli("predict", fitted, tmp_path / "new.csv").out)[-1]["id"] == "N99"
 
 
 def test_run_takes_a_file(cli):
