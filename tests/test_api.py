@@ -30,15 +30,21 @@ def test_a_run_on_a_file_predicts_its_rows_and_names_them(tmp_path):
     result = pljax.run(dataset=SIGHTINGS, loss="noise-aware", out=tmp_path, **options)
     table, rows = pljax.read(SIGHTINGS, truth="checked"), np.load(tmp_path / "rows" / "run-0.npz")
     np.testing.assert_array_equal(table.candidates[rows["file_row"]], rows["candidates"])
-    truth, predicted = (each[rows["file_row"]] for each in (table.truth, result.predict(pd.read_csv(SIGHTINGS))))
+    truth, predicted = (
+        each[rows["file_row"]] for each in (table.truth, result.predict(pd.read_csv(SIGHTINGS)))
+    )
     assert (predicted == truth)[truth >= 0].mean() == result.train_accuracy
 
 
 def test_scaling_comes_from_the_training_rows_alone(tmp_path):
     x = np.random.default_rng(0).normal(size=(40, 2))
-    np.savez(tmp_path / "a.npz", train_data=x, candidates=np.eye(2)[np.arange(40) % 2], test_data=x + 99)
+    np.savez(
+        tmp_path / "a.npz", train_data=x, candidates=np.eye(2)[np.arange(40) % 2], test_data=x + 99
+    )
     weights = pljax.run(dataset=tmp_path / "a.npz", **QUICK).weights
-    np.testing.assert_allclose([weights["offset"], weights["scale"]], [x.mean(0), x.std(0)], atol=1e-6)
+    np.testing.assert_allclose(
+        [weights["offset"], weights["scale"]], [x.mean(0), x.std(0)], atol=1e-6
+    )
 
 
 def test_more_trials_and_losses_train_only_what_is_new(cli, tmp_path):
@@ -76,14 +82,18 @@ def test_own_objects_are_used_and_an_edit_gives_another_name():
 def test_tables_never_pool_or_test_across_code_or_protocols(cli, tmp_path):
     source, name = tmp_path / "mine.py", f"{tmp_path / 'mine.py'}:own"
     for folder, loss in (("a", "cc"), ("b", "cce")):
-        source.write_text(f"from pljax import losses, methods\nown = methods.stateless(losses.{loss})\n")
+        source.write_text(
+            f"from pljax import losses, methods\nown = methods.stateless(losses.{loss})\n"
+        )
         pljax.sweep(loss=["cc", name], trials=2, out=tmp_path / folder, **QUICK)
     cli("report", tmp_path)
     cells = pd.read_csv(tmp_path / "report" / "runs-test-accuracy.csv").set_index("method")
     assert cells.trials.tolist() == [2, 2, 2] and cells["mean"].nunique() == 3
     assert cells.p_value.notna().sum() == (cells["mean"].idxmax() != "cc")
     assert "protocol is slides for cc and paper for" in (tmp_path / "report.html").read_text()
-    source.write_text(source.read_text() + "import dataclasses\nown = dataclasses.replace(own, protocol='slides')")
+    source.write_text(
+        source.read_text() + "import dataclasses\nown = dataclasses.replace(own, protocol='slides')"
+    )
     assert pljax.runs.resolve({"loss": name}).scaling == "unit"
 
 
@@ -102,7 +112,9 @@ def test_plench_splits_searches_and_selects(cli, tmp_path):
     train, test = plench.split(1122, 0)
     assert (len(train), len(test), len({*train, *test})) == (1009, 113, 1122)
     assert test.tolist() == np.random.RandomState(1003224347).permutation(1122)[1009:].tolist()
-    configs = pljax.runs.from_flags({"protocol": ["plench"], "dataset": ["x.mat"], "loss": ["pop"]}, None).configs
+    configs = pljax.runs.from_flags(
+        {"protocol": ["plench"], "dataset": ["x.mat"], "loss": ["pop"]}, None
+    ).configs
     assert len(configs) == 100 and len({(c.lr, c.options) for c in configs}) == 96
     assert all(10**-4.5 <= c.lr <= 10**-2.5 and c.optimiser == "adam" for c in configs)
     assert stack._evaluated_epochs(configs[0], 909)[::9] == [143, 1429]  # seven full batches
@@ -116,14 +128,26 @@ def test_plench_splits_searches_and_selects(cli, tmp_path):
 
     (tmp_path / "lost.csv").write_bytes(SIGHTINGS.read_bytes())
     settings = {"protocol": "plench", "loss": "rc", "truth": "checked", "steps": 20, "devices": 1}
-    pljax.sweep(dataset=tmp_path / "lost.csv", configuration=[0, 1], trials=1, out=tmp_path / "out", **settings)
+    pljax.sweep(
+        dataset=tmp_path / "lost.csv",
+        configuration=[0, 1],
+        trials=1,
+        out=tmp_path / "out",
+        **settings,
+    )
     cli("report", tmp_path / "out")
     cell = pd.read_csv(tmp_path / "out" / "report" / "runs-covering-rate.csv")
-    assert cell.published.tolist() == [71.33] == [published.plench_figures()["lost", "rc", "covering-rate"].mean]
+    assert (
+        cell.published.tolist()
+        == [71.33]
+        == [published.plench_figures()["lost", "rc", "covering-rate"].mean]
+    )
 
 
 def test_methods_can_be_pickled():
-    assert pickle.loads(pickle.dumps(methods.get("lw-ce", beta=3.0))) is methods.get("lw-ce", beta=3.0)
+    assert pickle.loads(pickle.dumps(methods.get("lw-ce", beta=3.0))) is methods.get(
+        "lw-ce", beta=3.0
+    )
     again = pickle.loads(pickle.dumps(methods.stateless(losses.gce, q=1.0)))
     assert again.loss(np.zeros(2), np.array([1, 0]), None) == 0.5
 

@@ -3,10 +3,10 @@
 import importlib
 
 import pytest
+from pljax.runs.defaults import stored_rates
 
 from pljax.reports.sections import Section
 from pljax.runs.config import resolve
-from pljax.runs.defaults import stored_rates
 from tests.helpers import ROOT
 
 

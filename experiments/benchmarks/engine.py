@@ -1,9 +1,10 @@
 """pljax beside PyTorch and the floor, as ratios within one run.
 
-    python experiments/benchmark.py [CASE ...]
+    python experiments/benchmarks/engine.py [CASE ...] [--gpu]
 
 Each contender has a process of its own, so that its peak memory is its own. They take turns, and
-each is judged by its fastest round. Run it on a quiet machine. It uses a GPU if there is one.
+each is judged by its fastest round. Run it on a quiet machine. It uses a GPU if there is one;
+--gpu takes the cases that are meant for it.
 """
 
 import argparse
@@ -13,13 +14,14 @@ import importlib.util
 import multiprocessing
 import os
 import resource
-import subprocess
 import sys
 import time
 
-from benchmarking.cases import CASES, Case
+from benchmarking.cases import CASES, GPU_CASES, Case
 
 EVALUATE_EVERY = 10
+# With these, glibc keeps freed memory. Page faults can otherwise double a step's time.
+ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34), "MALLOC_ARENA_MAX": "1"}
 
 
 def serve(pipe, module: str, case: Case, options: dict) -> None:
@@ -82,10 +84,12 @@ def compare(case: Case, arguments: argparse.Namespace) -> None:
     if case.variants:
         workers += [Worker(name, "ours", variant) for name, variant in case.variants]
     if case.against_torch and importlib.util.find_spec("torch"):
-        workers.append(Worker("PyTorch", "baseline", case))
+        workers.append(Worker("PyTorch", "peer", case))
+        if workers[-1].ask("device_bytes") and case.losses != ("pico",):
+            workers.append(Worker("CUDA graphs", "peer", case, mode="graphed"))
         if not arguments.eager:
             with contextlib.suppress(EOFError):  # it needs a C++ compiler
-                workers.append(Worker("torch.compile", "baseline", case, compiled=True))
+                workers.append(Worker("torch.compile", "peer", case, mode="compiled"))
     rate, ours = race(workers, arguments.rounds), workers[0]
     print(case.title)
     flops = ours.ask("flops")
@@ -106,29 +110,20 @@ def compare(case: Case, arguments: argparse.Namespace) -> None:
     sys.stdout.flush()
 
 
-def start_up() -> None:
-    print("Commands")
-    for command in (["--help"], ["run"]):
-        for _ in range(2):
-            started = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "pljax", *command], capture_output=True, check=True
-            )
-        print(f"  a second pljax {command[0]:7}{time.perf_counter() - started:5.2f} s")
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help=f"of: {' '.join(CASES)} commands")
+    parser, every = argparse.ArgumentParser(description=__doc__), CASES | GPU_CASES
+    parser.add_argument("cases", nargs="*", help=f"of: {' '.join(every)}")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--eager", action="store_true", help="leave torch.compile out")
+    parser.add_argument("--gpu", action="store_true", help=f"run {', '.join(GPU_CASES)}")
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - {*CASES, "commands"}:
+    if unknown := set(arguments.cases) - set(every):
         parser.error(f"unknown case {unknown.pop()}")
     if not importlib.util.find_spec("torch"):
         print('PyTorch is left out. For it, run: pip install ".[benchmark]"')
-    for name in arguments.cases or [*CASES, "commands"]:
-        start_up() if name == "commands" else compare(CASES[name], arguments)
+    os.environ |= ALLOCATOR
+    for name in arguments.cases or (GPU_CASES if arguments.gpu else CASES):
+        compare(every[name], arguments)
 
 
 if __name__ == "__main__":

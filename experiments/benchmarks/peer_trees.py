@@ -1,6 +1,6 @@
 """The peer: expectation-maximisation on scikit-learn's boosted trees.
 
-    python experiments/benchmarks/peer_trees.py train.csv
+python experiments/benchmarks/peer_trees.py train.csv
 """
 
 import sys

@@ -25,7 +25,9 @@ def load(folder, name):
     """The votes, each example's truth, the test rows and their labels."""
     folder /= f"tables/{name}" if name == "banking-texts" else f"votes/{name}"
     if name == "music-genre":
-        votes, truth, test = (pd.read_csv(folder / f"music_genre_{n}.csv") for n in ("mturk", "gold", "test"))
+        votes, truth, test = (
+            pd.read_csv(folder / f"music_genre_{n}.csv") for n in ("mturk", "gold", "test")
+        )
         return votes, truth.set_index("id")["class"][votes.id.unique()], test, test.pop("class")
     truth = pd.read_csv(folder / "truth.csv", dtype=str)
     votes = pd.read_csv(next(p for p in (folder / "votes.csv", folder / "train.csv") if p.exists()))
@@ -33,7 +35,12 @@ def load(folder, name):
         for frame in (votes, truth):
             frame["image"] = f"{folder}/images/" + frame.image
         test = truth[truth.split == "test"].reset_index(drop=True)
-        return votes, truth.set_index("image").label[votes.image.unique()], test[["image"]], test.label
+        return (
+            votes,
+            truth.set_index("image").label[votes.image.unique()],
+            test[["image"]],
+            test.label,
+        )
     test = pd.read_csv(folder / "test.csv", dtype=str)
     return votes, truth.label, test, test.pop("label")
 
@@ -64,13 +71,17 @@ def peers(table, inputs, shares, truth):
     wide[votes.row, votes.voter] = votes.label
     wide = wide[table.labelled][:, (wide >= 0).any(0)]
     frame = pd.DataFrame(wide).mask(wide < 0)
-    long = frame.stack().dropna().astype(int).rename_axis(["task", "worker"]).reset_index(name="label")
+    long = (
+        frame.stack().dropna().astype(int).rename_axis(["task", "worker"]).reset_index(name="label")
+    )
     snorkel = LabelModel(k, verbose=False)
     snorkel.fit(wide, n_epochs=200, seed=0, progress_bar=False)
     held_out = np.zeros(shares.shape)
     for train, held in KFold(4, shuffle=True, random_state=0).split(shares):
         held_out[held] = regression(inputs[train], shares[train], inputs[held])
-    crowdlab = get_label_quality_multiannotator(frame, held_out, return_detailed_quality=False, return_annotator_stats=False, verbose=False)
+    crowdlab = get_label_quality_multiannotator(
+        frame, held_out, return_detailed_quality=False, return_annotator_stats=False, verbose=False
+    )
     return {
         "Dawid-Skene": (DawidSkene(50).fit_predict(long).sort_index() == truth).mean(),
         "Snorkel": fair_accuracy(snorkel.predict_proba(wide), truth),
@@ -89,7 +100,9 @@ def compare(folder, name, encoder):
     known, new = extract(table.features).take(rows), extract(test)
     scaler = features.Scaler.of(known)
     dense = known.sparse is None or encoder
-    inputs, new = (scaler(each) / len(scaler.offset) ** 0.5 if dense else each.sparse for each in (known, new))
+    inputs, new = (
+        scaler(each) / len(scaler.offset) ** 0.5 if dense else each.sparse for each in (known, new)
+    )
     shares = said.candidates * 1.0
     if said.votes is not None:
         shares[:] = 0
@@ -99,13 +112,24 @@ def compare(folder, name, encoder):
         "resolved": (fitted.labels.label[rows] == truth).mean(),
         "expected": fitted.summary["expected_resolved_accuracy"],
         "majority": fair_accuracy(shares[rows], index),
-        **(peers(table, inputs, shares[rows], index) if said.voters and (not encoder or known.sparse is None) else others),
+        **(
+            peers(table, inputs, shares[rows], index)
+            if said.voters and (not encoder or known.sparse is None)
+            else others
+        ),
         "test accuracy": (fitted.predict(test).label == labels).mean(),
-        "regression on the majority": (np.array(table.classes)[regression(inputs, shares[rows], new).argmax(1)] == labels).mean(),
+        "regression on the majority": (
+            np.array(table.classes)[regression(inputs, shares[rows], new).argmax(1)] == labels
+        ).mean(),
     }
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    wanted = [each.partition("=") for each in (ALL if sys.argv[1] == "all" else sys.argv[1]).split(",")]
-    print_table((f"{name} {encoder}".strip(), compare(data_folder(), name, encoder or None)) for name, _, encoder in wanted)
+    wanted = [
+        each.partition("=") for each in (ALL if sys.argv[1] == "all" else sys.argv[1]).split(",")
+    ]
+    print_table(
+        (f"{name} {encoder}".strip(), compare(data_folder(), name, encoder or None))
+        for name, _, encoder in wanted
+    )

@@ -3,10 +3,11 @@
 import dataclasses
 from collections import Counter
 
+from pljax.runs.defaults import stored_rates
+
 from pljax.reports.formats import as_markdown
 from pljax.reports.sections import Section, row_of
 from pljax.reports.tables import Cell, tables_of
-from pljax.runs.defaults import stored_rates
 
 TOLERANCE = 2
 MAY_BE_ABOVE = ("mae", "lw-sigmoid", "lw-ce")

@@ -142,7 +142,8 @@ def _cross_fitted(
 
 def _learn(course: Course, noise: NoiseModel) -> Learnt:
     rows, k = np.flatnonzero(course.folds >= 0), noise.log_likelihood.shape[1]
-    (scores, models), pool = course.held_out(noise), None
+    # The final models must learn from what the folds learnt from, or the pool does not suit them.
+    (scores, models), taught, pool = course.held_out(noise), noise, None
 
     def judge(log_likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         nonlocal pool
@@ -156,7 +157,7 @@ def _learn(course: Course, noise: NoiseModel) -> Learnt:
     if len(rows):
         noise, again = noise.estimate(judge)
         if again and not models:
-            scores, models = course.held_out(noise)
+            (scores, models), taught = course.held_out(noise), noise
         judge(noise.log_likelihood)
         rest = course.with_verified(noise.log_likelihood)[rows], course.weights[rows]
         parts = course.folds[rows] if course.folds.max() else np.arange(len(rows)) % 2
@@ -172,7 +173,7 @@ def _learn(course: Course, noise: NoiseModel) -> Learnt:
     }
     kept = [name for name in shares if shares[name] > _NEGLIGIBLE or name in models]
     if not models:
-        fitted = course.fit([(name, None) for name in kept], noise, "all rows")
+        fitted = course.fit([(name, None) for name in kept], taught, "all rows")
         models = {name: model for name, (model, _) in zip(kept, fitted, strict=True)}
     ensemble = Ensemble(models, Pool(pool.weights[np.isin(owners, kept)], pool.bias))
     if (others := np.flatnonzero(course.folds < 0)).size:

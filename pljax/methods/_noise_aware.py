@@ -22,6 +22,7 @@ class _Beliefs(NamedTuple):
     log_mean: jax.Array  # the log of the running mean of the predictions
     posterior: jax.Array
     against: jax.Array  # the weights of the term on the non-candidates
+    seen: jax.Array | None  # the log-probabilities in the row's last step, or 0 before its first
 
 
 class _Noise(NamedTuple):
@@ -39,7 +40,9 @@ def _balanced(log_p: jax.Array, candidates: jax.Array) -> jax.Array:
     return log_p + jnp.log(offered / predicted)
 
 
-def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 2.0) -> Method:
+def noise_aware(
+    *, memory: float = 0.5, sharpening: float = 1.0, beta: float = 2.0, views: int = 2
+) -> Method:
     """Cross-entropy on a posterior that may leave the set, renewed once per epoch.
 
     Args:
@@ -48,14 +51,17 @@ def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 2
         so that the network does not hedge toward the noise. Clean sets get 0.3 of it.
       beta: the weight of LW's term on the non-candidates. It fades out on doubtful sets, where
         it would teach the network the wrong ones.
+      views: 1 predicts each row after the epoch, on a shifted image. 2 joins that with the view of
+        its training step, taken before the network has learnt from it again.
     """
+    check_range("views", views, 1, 2)
     check_range("memory", memory, 0, 1, "[)")
     check_range("sharpening", sharpening, 0, jnp.inf, "[)")
     check_range("beta", beta, 0, jnp.inf, "[)")
 
     def init(candidates: jax.Array) -> MethodState:
         zeros, k = jnp.zeros(candidates.shape), candidates.shape[-1]
-        beliefs = _Beliefs(zeros, even_weights(candidates), zeros)
+        beliefs = _Beliefs(zeros, even_weights(candidates), zeros, zeros if views > 1 else None)
         return MethodState(beliefs, _Noise(jnp.zeros(k + 1), jnp.ones((k, k))))
 
     def loss(logits: jax.Array, candidates: jax.Array, state: MethodState) -> jax.Array:
@@ -63,9 +69,14 @@ def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 2
         away = -(state.examples.against * log_one_minus(jax.nn.log_softmax(logits))).sum(-1)
         return zero_if_empty(toward + away, candidates)
 
+    def after_step(logits: jax.Array, candidates: jax.Array, state: MethodState) -> _Beliefs:
+        return state.examples._replace(seen=jax.nn.log_softmax(logits))
+
     def after_epoch(
         epoch: Epoch, logits: jax.Array, candidates: jax.Array, state: MethodState
     ) -> MethodState:
+        if (seen := state.examples.seen) is not None:
+            logits = (logits + seen) / (1 + seen.any(-1, keepdims=True))
         old = jnp.where(epoch.number == 1, 0, memory)
         log_mean = jnp.logaddexp(
             jnp.log(old) + state.examples.log_mean, jnp.log1p(-old) + jax.nn.log_softmax(logits)
@@ -79,11 +90,12 @@ def noise_aware(*, memory: float = 0.7, sharpening: float = 1.0, beta: float = 2
         posterior = noise.posterior(power * balanced, candidates, doubt, state.shared.affinity)
         against = beta * jax.nn.relu(1 - rate / _DOUBTFUL) * masked_softmax(log_mean, ~candidates)
         affinity = noise.update_affinity(posterior, candidates)
-        return MethodState(_Beliefs(log_mean, posterior, against), _Noise(rates, affinity))
+        return MethodState(_Beliefs(log_mean, posterior, against, seen), _Noise(rates, affinity))
 
     return Method(
         init=init,
         loss=loss,
+        after_step=after_step if views > 1 else None,
         after_epoch=after_epoch,
         needs_logits=True,
         shifted_logits=True,

@@ -35,7 +35,9 @@ def with_defaults(start: dict[str, Any], given: dict[str, Any]) -> dict[str, Any
 def recommended(method: Method | Objective, images: bool) -> dict[str, Any]:
     """For a network outside any paper's protocol: noise-aware's, whose augmentation is its own."""
     facts = {"protocol": "noise-aware", "edition": EDITION, "images": images, "batch_size": 256}
-    usual = with_defaults(facts, {})
-    plan = Augmentation(usual["shift"], usual["shift_rate"], mixup=usual["mixup"])
+    usual = with_defaults(facts | {"cutout": 0}, {})
+    plan = Augmentation(
+        usual["shift"], usual["shift_rate"], cutout=usual["cutout"], mixup=usual["mixup"]
+    )
     own = getattr(method, "posterior", None) is not None
     return usual | {"learning_rate": usual["lr"], "augmentation": plan if own else None}

@@ -10,8 +10,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import pljax
 from pljax import InputError, PartialLabelClassifier
-from pljax.tables import read
 from pljax.errors import InputWarning
+from pljax.tables import read
 from tests.helpers import ROOT, digits, flipped, real_data
 
 IMAGES, LABELS = digits()
@@ -45,7 +45,9 @@ def test_scikit_learns_checks(estimator, check):
     ],
 )
 def test_every_form_of_candidates_gives_the_same_model(y, named):
-    model, reference = (PartialLabelClassifier(method="kernel", random_state=0).fit(X, each) for each in (y, MASK))
+    model, reference = (
+        PartialLabelClassifier(method="kernel", random_state=0).fit(X, each) for each in (y, MASK)
+    )
     np.testing.assert_array_equal(model.predict_proba(X), reference.predict_proba(X))
     assert (model.transduction_ == (NAMES[Y] if named else Y)).mean() > 0.95
     assert model.score(X, y) == MASK[np.arange(60), reference.predict(X)].mean()
@@ -55,12 +57,16 @@ def test_rows_without_candidates_get_a_label_but_do_not_teach():
     with pytest.warns(InputWarning, match="10 of 60 rows"):
         model = PartialLabelClassifier(random_state=0).fit(X, LISTS[:50] + [[]] * 10)
     without = PartialLabelClassifier(random_state=0).fit(X[:50], LISTS[:50])
-    np.testing.assert_allclose(model.label_distributions_[50:], without.predict_proba(X[50:]), atol=1e-6)
+    np.testing.assert_allclose(
+        model.label_distributions_[50:], without.predict_proba(X[50:]), atol=1e-6
+    )
     assert np.isnan(model.miss_probability_[50:]).all()
 
 
 def test_pipelines_and_searches_keep_all_classes():
-    pipeline = make_pipeline(StandardScaler(), PartialLabelClassifier(method="logistic", random_state=0))
+    pipeline = make_pipeline(
+        StandardScaler(), PartialLabelClassifier(method="logistic", random_state=0)
+    )
     grid = {"standardscaler__with_mean": [True, False]}
     search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(X, np.c_[MASK, 0 * Y])
     assert search.best_score_ > 0.9 and search.predict_proba(X).shape == (60, 4)
@@ -71,15 +77,21 @@ def test_a_dataframe_is_taken_as_the_command_takes_the_file():
     frame = pd.read_csv(ROOT / "docs" / "tutorial" / "sightings.csv").drop(columns="checked")
     rows = frame.drop(columns="candidates").astype({"habitat": "category"})
     with pytest.warns(InputWarning, match="6 of 300"):
-        model = PartialLabelClassifier(method="logistic", random_state=0).fit(rows, frame.candidates)
+        model = PartialLabelClassifier(method="logistic", random_state=0).fit(
+            rows, frame.candidates
+        )
     fitted = pljax.fit(frame, loss="logistic", seed=np.random.RandomState(0).randint(2**31 - 1))
     assert model.transduction_.tolist() == fitted.labels.label.tolist()
-    np.testing.assert_allclose(model.predict_proba(rows).max(1), fitted.predict(frame).probability, atol=1e-5)
+    np.testing.assert_allclose(
+        model.predict_proba(rows).max(1), fitted.predict(frame).probability, atol=1e-5
+    )
 
 
 def test_unsorted_columns_keep_their_order_with_a_warning():
     with pytest.warns(InputWarning, match="classes=sorted"):
-        model = PartialLabelClassifier(method="logistic").fit(X, pd.DataFrame(MASK, columns=[*"cab"]))
+        model = PartialLabelClassifier(method="logistic").fit(
+            X, pd.DataFrame(MASK, columns=[*"cab"])
+        )
     assert model.classes_.tolist() == [*"cab"]
 
 
@@ -87,7 +99,10 @@ def test_unsorted_columns_keep_their_order_with_a_warning():
 def test_noise_rate_doubts_calibration_and_sets_on_digits(rate):
     train, test, truth, labels = train_test_split(IMAGES.reshape(-1, 64), LABELS, random_state=0)
     mask = flipped(truth, noise=rate)
-    model, corrupted = PartialLabelClassifier(method="kernel", random_state=0).fit(train, mask), ~mask[np.arange(len(mask)), truth]
+    model, corrupted = (
+        PartialLabelClassifier(method="kernel", random_state=0).fit(train, mask),
+        ~mask[np.arange(len(mask)), truth],
+    )
     assert model.noise_rate_ == pytest.approx(corrupted.mean(), abs=0.02)
     doubtful = model.miss_probability_ > 0.5
     assert (
@@ -135,5 +150,7 @@ def test_refusals(options, y, message):
 
 def test_lost():
     table = read(real_data("real/lost.mat"))
-    model = PartialLabelClassifier(method="kernel", random_state=0).fit(table.features, table.candidates)
+    model = PartialLabelClassifier(method="kernel", random_state=0).fit(
+        table.features, table.candidates
+    )
     assert (model.held_out_logits_.argmax(1) == table.truth).mean() > 0.8124

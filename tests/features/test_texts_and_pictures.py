@@ -14,7 +14,11 @@ from tests.helpers import flipped
 
 RANDOM = np.random.default_rng(0)
 TOPICS = {
-    "english": (["refund", "password", "parcel"], "please help me with <b> my the today again", " "),
+    "english": (
+        ["refund", "password", "parcel"],
+        "please help me with <b> my the today again",
+        " ",
+    ),
     "chinese": (["退款申请", "密码重置", "包裹丢失"], "请问 帮忙 我们 今天 还是 已经 谢谢", ""),
 }
 Y = np.arange(120) % 3
@@ -62,9 +66,13 @@ def test_pictures_as_cameras_save_them(tmp_path, monkeypatch):
 def pictures(tmp_path):
     for index in range(60):
         colour = ["red", "blue"][index % 2]
-        (folder := tmp_path / "pictures" / (colour if index < 44 else "blue+red")).mkdir(parents=True, exist_ok=True)
+        (folder := tmp_path / "pictures" / (colour if index < 44 else "blue+red")).mkdir(
+            parents=True, exist_ok=True
+        )
         noise = RANDOM.integers(0, 60, (30 + index, 40, 3), np.uint8)
-        Image.fromarray(noise + np.uint8(190) * np.eye(3, dtype=np.uint8)[index % 2 * 2]).save(folder / f"{index}-{colour}.png")
+        Image.fromarray(noise + np.uint8(190) * np.eye(3, dtype=np.uint8)[index % 2 * 2]).save(
+            folder / f"{index}-{colour}.png"
+        )
     (tmp_path / "pictures" / "red" / "99-red.png").write_bytes(b"not a picture")
     return tmp_path / "pictures"
 
@@ -96,7 +104,9 @@ def test_a_real_text_encoder_is_cached_and_pinned(tmp_path, monkeypatch):
     frame = pd.DataFrame({"body": texts("english"), "candidates": SETS})
     name = "sentence-transformers/all-MiniLM-L6-v2"
     encoder = _encoder.Encoder(name)
-    first, second, third = encoder(["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."])
+    first, second, third = encoder(
+        ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."]
+    )
     # The similarities in the documentation of sentence-transformers.
     np.testing.assert_allclose([first @ second, first @ third], [0.6660, 0.1046], atol=2e-3)
     pljax.fit(frame, encoder=name, out=tmp_path / "out")

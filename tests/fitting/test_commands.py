@@ -21,7 +21,9 @@ def table(text):
 
 @pytest.fixture
 def fitted(cli, tmp_path):
-    assert cli("fit", SIGHTINGS, "--truth checked --loss kernel --out", tmp_path / "model").status == 0
+    assert (
+        cli("fit", SIGHTINGS, "--truth checked --loss kernel --out", tmp_path / "model").status == 0
+    )
     return tmp_path / "model"
 
 
@@ -34,7 +36,12 @@ def test_labels_follow_the_rows_and_the_truth_never_teaches(cli, fitted, tmp_pat
     assert (labels.id == frame.id).all() and (labels.label == frame.checked)[known].mean() > 0.9
     assert not any(row.label in row.candidates for row in labels[labels.doubtful == 1].itertuples())
     frame.assign(checked=["robin", *["eagle"] * 299]).to_csv(tmp_path / "wrong.csv", index=False)
-    outcome = cli("fit", tmp_path / "wrong.csv", "--truth checked --loss kernel --json --out", tmp_path / "other")
+    outcome = cli(
+        "fit",
+        tmp_path / "wrong.csv",
+        "--truth checked --loss kernel --json --out",
+        tmp_path / "other",
+    )
     assert json.loads(outcome.out)["resolved_accuracy"] == 0
     assert (tmp_path / "other" / "labels.csv").read_text() == (fitted / "labels.csv").read_text()
 
@@ -93,7 +100,7 @@ def test_class_names_stay_text_and_twins_are_reported(cli, tmp_path):
     assert (
         labels[0]["id"] == "'@0" and "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
     )
-    assert "<h3>left or right</h3>\n<p><span class=\"warning\">They always occur together" in page
+    assert '<h3>left or right</h3>\n<p><span class="warning">They always occur together' in page
 
 
 def test_a_network_is_saved_whole(cli, tmp_path):
@@ -135,7 +142,10 @@ def test_a_kill_between_two_files_leaves_the_new_folder(cli, fitted, tmp_path, m
     monkeypatch.setattr("pljax.fitting._folder._move_in", lambda folder: None)
     cli("fit", SIGHTINGS, "--features wing_mm --loss logistic --out", fitted)
     monkeypatch.undo()
-    assert pljax.load(fitted).summary["features"] == 1 and ">1: wing_mm" in (fitted / "report.html").read_text()
+    assert (
+        pljax.load(fitted).summary["features"] == 1
+        and ">1: wing_mm" in (fitted / "report.html").read_text()
+    )
 
 
 def test_a_last_row_with_only_an_id_is_labelled(cli, fitted, tmp_path):

@@ -17,11 +17,15 @@ RANDOM = np.random.default_rng(0)
 def test_each_classs_sets_have_probabilities_that_add_up_to_one(evenness):
     sets = flipped(RANDOM.choice(4, 500, p=[0.6, 0.2, 0.1, 0.1]), 0.3, classes=4)
     # P(S | y) is the set's frequency times the likelihood, so the mean over rows is the sum over sets.
-    np.testing.assert_allclose(np.exp(Sets(sets, evenness=evenness).log_likelihood).mean(0), 1, atol=1e-3)
+    np.testing.assert_allclose(
+        np.exp(Sets(sets, evenness=evenness).log_likelihood).mean(0), 1, atol=1e-3
+    )
 
 
 def test_the_miss_rate_is_that_of_label_noise_followed_by_flipping():
-    sets = np.array([each for each in itertools.product([False, True], repeat=4) if 0 < sum(each) < 4])
+    sets = np.array(
+        [each for each in itertools.product([False, True], repeat=4) if 0 < sum(each) < 4]
+    )
     found = np.exp(Sets.of_new(sets, np.ones(4), np.ones(1), np.array(0.3 / 3)))
     noise = np.where(np.eye(4), 0.7, 0.1)  # every set that holds the noisy label is as likely
     exact = sets @ noise

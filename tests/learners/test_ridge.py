@@ -20,9 +20,14 @@ def test_both_forms_equal_refitting_without_each_row():
         return matrix[row, rest] @ np.linalg.solve(damped[rest][:, rest], TARGETS[rest])
 
     points, widths = _ridge.Points(X, None), _ridge.bandwidths(X)
-    for ridge in (_ridge.Exact(points, widths, WEIGHTS), _ridge.LowRank(points, points, widths, WEIGHTS)):
+    for ridge in (
+        _ridge.Exact(points, widths, WEIGHTS),
+        _ridge.LowRank(points, points, widths, WEIGHTS),
+    ):
         np.testing.assert_allclose(ridge.left_out(TARGETS), [*map(without, range(40))], atol=1e-3)
-        np.testing.assert_allclose(ridge.coefficients(TARGETS), np.linalg.solve(damped, TARGETS), atol=2e-3)
+        np.testing.assert_allclose(
+            ridge.coefficients(TARGETS), np.linalg.solve(damped, TARGETS), atol=2e-3
+        )
 
 
 def test_the_low_rank_form_learns_across_blocks(monkeypatch):

@@ -14,8 +14,12 @@ from tests.helpers import ROOT, digits, flipped, four_devices, one_device
 IMAGES, LABELS = digits(603)
 MASK, NAMES = flipped(LABELS), methods.names()
 SIMPLE = [name for name in NAMES if isinstance(methods.get(name), methods.Method)]
-STATEFUL = [n for n in NAMES if n not in SIMPLE or jax.tree.leaves(jax.eval_shape(methods.get(n).init, MASK))]
-RATES = {"scl-nl": 1.0, "scl-exp": 1.0, "forward": 1.0, "scl-lw": 3.0, "op-w": 3.0}
+STATEFUL = [
+    n
+    for n in NAMES
+    if n not in SIMPLE or jax.tree.leaves(jax.eval_shape(methods.get(n).init, MASK))
+]
+RATES = {"scl-nl": 1.0, "scl-exp": 1.0, "forward": 1.0, "scl-lw": 3.0, "op-w": 0.5, "ga": 0.01}
 WEAK = ("nn", "ga")  # in PLENCH too
 
 
@@ -23,9 +27,7 @@ def stack(names, devices, epochs):
     def run(name):
         options = {"warm_up": 1, "threshold": 0.3} if name == "pop" else {}
         mask = np.eye(10)[LABELS] if name == "supervised" else MASK
-        return Run(
-            methods.get(name, **options), mask, RATES.get(name, 0.1), 1e-4, "cosine"
-        )
+        return Run(methods.get(name, **options), mask, RATES.get(name, 0.1), 1e-4, "cosine")
 
     runs, scaling = list(map(run, names)), {"offset": IMAGES.mean(0), "scale": 12}
     return Trainer(
@@ -72,7 +74,11 @@ def test_weights_stay_with_their_example(trained, name):
 
 
 def test_state_is_the_same_on_four_devices_and_after_resuming(tmp_path):
-    one, stopped, four = stack(NAMES, one_device(), 40), stack(NAMES, one_device(), 40), stack(STATEFUL, four_devices(), 40)
+    one, stopped, four = (
+        stack(NAMES, one_device(), 40),
+        stack(NAMES, one_device(), 40),
+        stack(STATEFUL, four_devices(), 40),
+    )
     with Checkpoints(tmp_path, one) as checkpoints:
         one.train_epoch()
         checkpoints.save()
@@ -82,19 +88,25 @@ def test_state_is_the_same_on_four_devices_and_after_resuming(tmp_path):
     chex.assert_trees_all_equal(*(as_arrays(each.plan, each.state) for each in (one, stopped)))
     assert {"pop", "noise-aware", "proden", "pico", "nn"} < set(STATEFUL)
     for run, name in enumerate(STATEFUL):
-        ends = ((t.method_state(i), t.variables(i)) for t, i in ((one, NAMES.index(name)), (four, run)))
+        ends = (
+            (t.method_state(i), t.variables(i)) for t, i in ((one, NAMES.index(name)), (four, run))
+        )
         chex.assert_trees_all_close(*ends, atol=1e-3, custom_message=name)
 
 
 def test_pop_purges_once_a_window_on_the_plain_mean():
     method, sets = methods.get("pop", warm_up=4, window=2, threshold=0.3), np.ones((1, 3), bool)
     state, kept = method.init(sets), []
-    for number, weights in enumerate([[0.9, 0.05, 0.05]] * 2 + [[0.5, 0.4, 0.1], [0.7, 0.1, 0.2]] + [[0.9, 0.1, 0]] * 2, 1):
+    for number, weights in enumerate(
+        [[0.9, 0.05, 0.05]] * 2 + [[0.5, 0.4, 0.1], [0.7, 0.1, 0.2]] + [[0.9, 0.1, 0]] * 2, 1
+    ):
         state = state._replace(examples=state.examples._replace(weights=np.array([weights], "f")))
         state = method.after_epoch(methods.Epoch(number, 9), None, sets, state)
         kept.append(int(state.examples.kept.sum()))
         if number == 4:
-            np.testing.assert_allclose(state.examples.weights, [[0.6 / 0.85, 0.25 / 0.85, 0]], atol=1e-6)
+            np.testing.assert_allclose(
+                state.examples.weights, [[0.6 / 0.85, 0.25 / 0.85, 0]], atol=1e-6
+            )
     assert kept == [3, 3, 3, 2, 2, 1] and state.shared == pytest.approx(0.3)
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from pljax.reports.sections import Section
 from pljax.reports.tables import tables_of
-from pljax.runs.record import new_record
 from pljax.runs.config import resolve
+from pljax.runs.record import new_record
 from tests.helpers import assert_refused
 
 SCORES = {

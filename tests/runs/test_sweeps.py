@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from pljax import InputError, processes
-from pljax.tables import read_matrix
 from pljax.runs import guarantee, plan, published, record
 from pljax.runs.config import expand, resolve
 from pljax.runs.recipe import from_recipe
 from pljax.runs.workload import Workload
+from pljax.tables import read_matrix
 from tests.helpers import FIXTURES, ROOT, assert_refused
 
 RECIPES = ROOT / "experiments"  # the recipes are found there too, though they lie in recipes/
@@ -20,12 +20,16 @@ def test_a_sweep_gives_each_runs_own_result(cli, tmp_path):
     command = "sweep --model linear --epochs 3 --loss mae --case 1 2 --lr 0.1 1e30 --trials 2"
     assert cli(command, "--out", tmp_path).out.count("diverged in epoch 1") == 4
     rows = list(csv.DictReader((tmp_path / "results.csv").read_text().splitlines()))
-    assert len(rows) == 8 and max(map(len, record.read_record(tmp_path / "runs.json")["stacks"])) > 1
+    assert (
+        len(rows) == 8 and max(map(len, record.read_record(tmp_path / "runs.json")["stacks"])) > 1
+    )
     (row,) = [r for r in rows if (r["process"], r["seed"], r["lr"]) == ("case-2", "1", "0.1")]
     alone = json.loads(cli("run --model linear --epochs 3 --case 2 --seed 1 --lr 0.1 --json").out)
     assert float(row["final_loss"]) == pytest.approx(alone["final_loss"], abs=1e-5)
     assert cli(command.replace("1 2", "2 1"), "--out", tmp_path).status == 0
-    assert_refused(cli(command.replace("1 2", "3"), "--out", tmp_path), "--process was case-1 case-2")
+    assert_refused(
+        cli(command.replace("1 2", "3"), "--out", tmp_path), "--process was case-1 case-2"
+    )
 
 
 def test_settings_chosen_without_true_labels_are_among_the_best(cli):

@@ -9,8 +9,7 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pljax import InputError
-from pljax import _limits
+from pljax import InputError, _limits
 from pljax.tables import read
 from tests.helpers import assert_refused, flipped, real_data
 

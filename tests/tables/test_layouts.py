@@ -17,11 +17,17 @@ COUNTS = np.eye(3, dtype=int)[SAID].sum(1)
 LONG = X.loc[X.index.repeat(3)].rename_axis("Item").reset_index()
 LAYOUTS = {
     "raters": X.join(pd.DataFrame(NAMES[SAID], columns=["Ann", "Bo", "Cy"])),
-    "raters by name": X.join(pd.DataFrame(NAMES[SAID]).add_prefix("Judge ")).assign(gold_label="fox"),
+    "raters by name": X.join(pd.DataFrame(NAMES[SAID]).add_prefix("Judge ")).assign(
+        gold_label="fox"
+    ),
     "rules": X.join(pd.DataFrame(SAID).add_prefix("LF ")).assign(lf_silent=-1),
     "counts": X.join(pd.DataFrame(COUNTS, columns=NAMES).add_suffix(" votes")),
-    "counts as a mapping": X.assign(tally=[json.dumps(dict(zip(NAMES, r.tolist(), strict=True))) for r in COUNTS]),
-    "long": LONG.assign(WorkerId=["a", "b", "c"] * 24, Answer=NAMES[SAID].ravel(), seconds=np.arange(72) / 7),
+    "counts as a mapping": X.assign(
+        tally=[json.dumps(dict(zip(NAMES, r.tolist(), strict=True))) for r in COUNTS]
+    ),
+    "long": LONG.assign(
+        WorkerId=["a", "b", "c"] * 24, Answer=NAMES[SAID].ravel(), seconds=np.arange(72) / 7
+    ),
 }
 
 
@@ -36,9 +42,15 @@ def tallies(table):
 def test_every_layout_gives_the_same_votes(tmp_path, name, saved):
     source, frame = tmp_path / ("a.jsonl" if saved == "lines" else "a.csv"), LAYOUTS[name]
     if saved == "untidy":
-        source.write_text("Our survey\n\n" + frame.to_csv(index=False, sep=";").upper().replace("\n", "\r\n\r\n"))
+        source.write_text(
+            "Our survey\n\n" + frame.to_csv(index=False, sep=";").upper().replace("\n", "\r\n\r\n")
+        )
     else:
-        source.write_text(frame.to_json(orient="records", lines=True) if saved == "lines" else frame.to_csv(index=False))
+        source.write_text(
+            frame.to_json(orient="records", lines=True)
+            if saved == "lines"
+            else frame.to_csv(index=False)
+        )
     table = pljax.read(frame if saved == "frame" else source)
     assert table.annotations.layout == name.split()[0] and len(table.sources["features"]) == 1
     np.testing.assert_array_equal(tallies(table), COUNTS)
@@ -73,7 +85,10 @@ def test_what_could_be_read_in_two_ways_is_refused(columns, layout, classes):
         (["a#b", "b#a", "a", "b"], ["a|b", "a|b", "a", "b"]),
         (["a", "b|c", "not a", "NOT b|not c"], ["a", "b|c", "b|c", "a"]),
         (["spam", "not spam"], None),
-        (["bird/owl", "bird/tit", "bird", "fish"], ["bird/owl", "bird/tit", "bird/owl|bird/tit", "fish"]),
+        (
+            ["bird/owl", "bird/tit", "bird", "fish"],
+            ["bird/owl", "bird/tit", "bird/owl|bird/tit", "fish"],
+        ),
         (["[true, false, true]", "[false, false, true]"], ["0|2", "2"]),
     ],
 )
@@ -122,7 +137,11 @@ def test_files_as_people_have_sent_them(cli, tmp_path):
         assert outcome.status == (0 if row["rows"] else 2), outcome
         if row["rows"]:
             found = json.loads(outcome.out)
-            ours = [found["rows"] + found["unlabelled_rows"], found["features"], found["voters"] or ""]
+            ours = [
+                found["rows"] + found["unlabelled_rows"],
+                found["features"],
+                found["voters"] or "",
+            ]
             assert list(map(str, ours)) == [row["rows"], row["features"], row["voters"]], path.name
             assert set(found["class_names"]) == set(row["class_names"].split("|"))
             truth = path.with_suffix(".truth.txt").read_text("utf-8").splitlines()

@@ -12,8 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pljax import InputError, features
-from pljax import _limits
+from pljax import InputError, _limits, features
 from pljax.tables import read
 
 CLASSES = ["cat", "dog", "émeu"]
@@ -53,7 +52,9 @@ def saved(tmp_path, content, name="table.csv"):
 
 def encoded(table):
     kinds = {name: kind for name, kind in table.kinds.items() if kind in features.PLAIN_KINDS}
-    return features.encode(table.features, features.learn_encoding(table.features, kinds, table.labelled))
+    return features.encode(
+        table.features, features.learn_encoding(table.features, kinds, table.labelled)
+    )
 
 
 def assert_clean(table):

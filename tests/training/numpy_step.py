@@ -38,7 +38,9 @@ def best(scores, sets):
 
 
 def slope(loss, params, direction):
-    ends = [loss(jax.tree.map(lambda p, d, h=h: p + h * d, params, direction)) for h in (1e-6, -1e-6)]
+    ends = [
+        loss(jax.tree.map(lambda p, d, h=h: p + h * d, params, direction)) for h in (1e-6, -1e-6)
+    ]
     return (ends[0] - ends[1]) / 2e-6
 
 
@@ -60,7 +62,10 @@ def contrast(anchors, pool, positives):
 
 
 def mae(s):
-    return lambda p: (2 * (1 - softmax(network(p[0], s.x)[0], 1)) * s.sets).sum(1) / s.sets.sum(1), None
+    return (
+        lambda p: (2 * (1 - softmax(network(p[0], s.x)[0], 1)) * s.sets).sum(1) / s.sets.sum(1),
+        None,
+    )
 
 
 def proden(s):
@@ -129,7 +134,10 @@ def papi(s):
     keep, (share, partner) = 0.95 - 0.15 * s.progress, s.mixing(8.0)
     w = keep * s.examples + (1 - keep) * within(s.p, s.sets)
     x, blend = (share * each + (1 - share) * each[partner] for each in (s.x, w))
-    return lambda p: ce(network(p[0], s.x)[0], w) + 2 * ce(embedding(p, x) @ s.shared.T / 0.3, blend), w
+    return (
+        lambda p: ce(network(p[0], s.x)[0], w) + 2 * ce(embedding(p, x) @ s.shared.T / 0.3, blend),
+        w,
+    )
 
 
 def _pico(s, memory, weights, labels, nearest):
@@ -146,7 +154,9 @@ def _pico(s, memory, weights, labels, nearest):
 
 def _mix(s, targets):
     share, partner = s.mixing(4.0)
-    x, blend = (max(share, 1 - share) * a + min(share, 1 - share) * a[partner] for a in (s.x, targets))
+    x, blend = (
+        max(share, 1 - share) * a + min(share, 1 - share) * a[partner] for a in (s.x, targets)
+    )
     return lambda params: ce(network(params[0], x)[0], blend)
 
 
@@ -173,7 +183,9 @@ def pico_plus(s):
     trusted = np.concatenate([reliable, reliable, memory.queue.reliable])
 
     def positives(i, scores):
-        alike = (pool_labels == labels[i]) & trusted if reliable[i] else scores >= np.sort(scores)[-16]
+        alike = (
+            (pool_labels == labels[i]) & trusted if reliable[i] else scores >= np.sort(scores)[-16]
+        )
         return alike | (np.arange(len(scores)) == rows + i)
 
     def loss(params):

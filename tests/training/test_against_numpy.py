@@ -24,7 +24,9 @@ ORDER, NAMES = Layout(ROWS, ROWS, 1).shuffled(0, 2)[0, 0], list(numpy_step.METHO
 
 def mixing(alpha):
     """The draws of the step, which are no part of what is tested."""
-    keys = jax.random.split(jax.random.fold_in(jax.random.fold_in(key_of(0, Stream.OBJECTIVE), 2), 0))
+    keys = jax.random.split(
+        jax.random.fold_in(jax.random.fold_in(key_of(0, Stream.OBJECTIVE), 2), 0)
+    )
     cycle = np.argsort(jax.random.uniform(keys[1], (ROWS,)))
     return float(jax.random.beta(keys[0], alpha, alpha)), np.roll(cycle, 1)[np.argsort(cycle)]
 
@@ -32,14 +34,28 @@ def mixing(alpha):
 @pytest.fixture(scope="module")
 def steps():
     """By epoch and run: the parameters and the state, in float64; and the losses."""
-    model = nn.Sequential([lambda x: nn.Dense(5, name="Dense_0")(x), nn.tanh, lambda x: nn.Dense(K, name="Dense_1")(x)])
+    model = nn.Sequential(
+        [
+            lambda x: nn.Dense(5, name="Dense_0")(x),
+            nn.tanh,
+            lambda x: nn.Dense(K, name="Dense_1")(x),
+        ]
+    )
     options = {"alim": {"noise_rate": 0.3}}
     runs = [Run(methods.get(n, **options.get(n, {})), SETS, RATE, DECAY, "cosine") for n in NAMES]
-    trainer, seen = Trainer(model, X, runs, epochs=EPOCHS, batch_size=ROWS, devices=one_device()), []
+    trainer, seen = (
+        Trainer(model, X, runs, epochs=EPOCHS, batch_size=ROWS, devices=one_device()),
+        [],
+    )
     for _ in range(3):
         trainer.train_epoch()
-        own = jax.tree.map(lambda leaf: leaf[0], first([each.params for each in trainer.state.train.own]))
-        now = [((trainer.variables(i)["params"], own[i]), trainer.method_state(i)) for i in range(len(runs))]
+        own = jax.tree.map(
+            lambda leaf: leaf[0], first([each.params for each in trainer.state.train.own])
+        )
+        now = [
+            ((trainer.variables(i)["params"], own[i]), trainer.method_state(i))
+            for i in range(len(runs))
+        ]
         seen.append(jax.tree.map(lambda x: x.astype(float) if x.dtype.kind == "f" else x, now))
     return seen, trainer.history["loss"][:, 2]
 
@@ -49,7 +65,15 @@ def before(steps, name):
     examples, x = jax.tree.map(lambda leaf: leaf[ORDER], state.examples), X[ORDER].astype(float)
     p = softmax(numpy_step.network(old[0], x)[0], 1)
     given = {"x": x, "sets": SETS[ORDER], "k": K, "p": p, "progress": 2 / EPOCHS, "mixing": mixing}
-    return SimpleNamespace(earlier=earlier, old=old, new=new, examples=examples, shared=state.shared, after=after, **given)
+    return SimpleNamespace(
+        earlier=earlier,
+        old=old,
+        new=new,
+        examples=examples,
+        shared=state.shared,
+        after=after,
+        **given,
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -60,7 +84,10 @@ def test_the_loss_the_update_and_the_new_weights(steps, name):
     # With momentum 0.9 and cosine rates, three successive parameters give the last gradient.
     rates = RATE * (1 + np.cos(np.pi * np.array([1, 2]) / EPOCHS)) / 2
     gradient = jax.tree.map(
-        lambda a, b, c: (b - c) / rates[1] - 0.9 * (a - b) / rates[0] - DECAY * b, s.earlier, s.old, s.new
+        lambda a, b, c: (b - c) / rates[1] - 0.9 * (a - b) / rates[0] - DECAY * b,
+        s.earlier,
+        s.old,
+        s.new,
     )
     for seed in range(3):
         random = np.random.default_rng(seed)
@@ -75,9 +102,13 @@ def test_the_loss_the_update_and_the_new_weights(steps, name):
 def test_prototypes_the_queue_and_the_copy(steps):
     s = before(steps, "pico")
     labels, after = numpy_step.best(s.p, s.sets), s.after.shared
-    moved = numpy_step.prototypes_after(s.shared.prototypes, numpy_step.embedding(s.old, s.x), labels, 0.99)
+    moved = numpy_step.prototypes_after(
+        s.shared.prototypes, numpy_step.embedding(s.old, s.x), labels, 0.99
+    )
     np.testing.assert_allclose(after.prototypes, moved, atol=1e-4)
-    np.testing.assert_allclose(after.queue.embeddings, numpy_step.embedding(s.shared.copy, s.x), atol=1e-4)
+    np.testing.assert_allclose(
+        after.queue.embeddings, numpy_step.embedding(s.shared.copy, s.x), atol=1e-4
+    )
     assert after.queue.labels.tolist() == labels.tolist()
     chex.assert_trees_all_close(tuple(after.copy), s.new, atol=1e-6)  # four steps have no memory
 

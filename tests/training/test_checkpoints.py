@@ -15,7 +15,9 @@ RUNS = {"pop": {"purge": "running"}, "noise-aware": {}, "lw-ce": {"start": "norm
 
 
 def trainer(epochs=4, rate=0.05):
-    runs = [Run(methods.get(name, **options), flipped(LABELS), rate) for name, options in RUNS.items()]
+    runs = [
+        Run(methods.get(name, **options), flipped(LABELS), rate) for name, options in RUNS.items()
+    ]
     return Trainer(
         models.MLP(10, (2,)),
         IMAGES,
@@ -96,7 +98,10 @@ def test_another_trainer_or_a_newer_format_is_refused(tmp_path, monkeypatch):
     save_after(1, tmp_path)
     with pytest.raises(InputError, match="other epochs"), Checkpoints(tmp_path, trainer(5)):
         pass
-    with pytest.raises(InputError, match="learning rate .0.05"), Checkpoints(tmp_path, trainer(rate=0.1)):
+    with (
+        pytest.raises(InputError, match="learning rate .0.05"),
+        Checkpoints(tmp_path, trainer(rate=0.1)),
+    ):
         pass
     monkeypatch.setitem(RUNS, "lw-ce", {"beta": 1.0})
     with pytest.raises(InputError, match="lw-ce beta=2.0"), Checkpoints(tmp_path, trainer()):

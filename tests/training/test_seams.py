@@ -49,13 +49,21 @@ def test_batch_norm_with_padding_equals_flaxs_own_without():
     batch = Training(jnp.array([0, 1, 2, 3, -1, -1]), jax.random.key(0), None)
     ours, changed = network_of(module).apply(params, statistics, x, batch)
     rngs = {"noise": jax.random.key(0)}
-    theirs = module.apply({"params": params, **statistics}, x[:4], False, rngs=rngs, mutable="batch_stats")
+    theirs = module.apply(
+        {"params": params, **statistics}, x[:4], False, rngs=rngs, mutable="batch_stats"
+    )
     chex.assert_trees_all_close((ours.logits[:4], changed), theirs, atol=1e-5)
     assert ours.features.shape == (6, 64)
 
 
 def test_a_sequential_module_trains_with_its_statistics():
-    layers = [lambda x: x.reshape(len(x), -1), nn.Dense(12), nn.BatchNorm(), nn.Dropout(0.1), nn.Dense(10)]
+    layers = [
+        lambda x: x.reshape(len(x), -1),
+        nn.Dense(12),
+        nn.BatchNorm(),
+        nn.Dropout(0.1),
+        nn.Dense(10),
+    ]
     trainer = trained(nn.Sequential(layers))
     assert np.diff(trainer.history["loss"][0]) < 0
     assert all(np.ptp(leaf) > 0 for leaf in jax.tree.leaves(trainer.variables()["batch_stats"]))
@@ -93,7 +101,9 @@ def test_an_objective_with_two_views_a_head_and_a_queue():
     )
     model, plan = models.MLP(10, (12,)), Augmentation(shift=1, cutout=3)
     one, four = (trained(model, own, each, augmentation=plan) for each in (None, four_devices()))
-    chex.assert_trees_all_close(*((t.variables(), t.method_state()) for t in (one, four)), atol=1e-5)
+    chex.assert_trees_all_close(
+        *((t.variables(), t.method_state()) for t in (one, four)), atol=1e-5
+    )
     distances, queue = one.method_state()
     assert (distances > 0).mean() > 0.9, "the views are the same"
     assert not queue[1:30].any() and queue[30:].all()  # the last batch is one row
@@ -104,8 +114,18 @@ def test_an_objective_with_two_views_a_head_and_a_queue():
 @pytest.mark.parametrize("optimiser", ["adam", optax.lion])
 def test_the_first_step_of_a_sign_optimiser_is_its_rate(optimiser):
     runs = [Run(methods.get("cc"), MASK, 0.01, 0)]
-    trainer = Trainer(models.Linear(10), IMAGES, runs, epochs=1, optimiser=optimiser, scale=16, devices=one_device())
-    np.testing.assert_allclose(abs(trainer.fit().variables()["params"]["Dense_0"]["bias"]), 0.01, rtol=1e-3)
+    trainer = Trainer(
+        models.Linear(10),
+        IMAGES,
+        runs,
+        epochs=1,
+        optimiser=optimiser,
+        scale=16,
+        devices=one_device(),
+    )
+    np.testing.assert_allclose(
+        abs(trainer.fit().variables()["params"]["Dense_0"]["bias"]), 0.01, rtol=1e-3
+    )
 
 
 def test_double_precision_changes_nothing():

@@ -1,5 +1,8 @@
 """What is timed. The data is random, since speed depends only on its shape."""
 
+import itertools
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +19,23 @@ class Case(NamedTuple):
     rows: int = 60_000
     shape: tuple[int, ...] = (28, 28, 1)
     classes: int = 10
-    batch: int = BATCH
+    batches: tuple[int, ...] = (BATCH,)  # the processes take them in turn
+    steps: int = 1  # the fewest that are timed
+    optimiser: str = "sgd"
     precision: str = "float32"
     evaluates: bool = True
     against_torch: bool = True
     saves: bool = False
     variants: tuple = ()
+
+    def stacks(self) -> Iterator[tuple[int, int, list[tuple[str, int]]]]:
+        """Each one's seed, its batch size, and its runs' losses and processes."""
+        for seed, (first, batch) in itertools.product(range(self.trials), enumerate(self.batches)):
+            processes = range(first, self.processes, len(self.batches))
+            yield seed, batch, list(itertools.product(self.losses, processes))
+
+    def epochs(self, batch: int) -> int:
+        return math.ceil(self.steps / math.ceil(self.rows / batch))
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Training images, test images, and one mask for each process."""
@@ -51,12 +65,41 @@ CASES = {
         trials=2,
     ),
     "densenet": Case("Four DenseNet steps", "densenet", rows=4 * BATCH, **_IMAGES),
-    "convnet": Case("Four ConvNet steps, at batch 64", "convnet", rows=256, batch=64, **_IMAGES),
+    "convnet": Case(
+        "Four ConvNet steps, at batch 64", "convnet", rows=256, batches=(64,), **_IMAGES
+    ),
+    "lenet": Case("Forty LeNet steps", "lenet", rows=40 * BATCH, evaluates=False),
+    "resnet18": Case(
+        "Two ResNet-18 steps, at batch 64", "resnet18", rows=128, batches=(64,), **_IMAGES
+    ),
+    "pico": Case(
+        "A PiCO epoch of 5,120 rows, LeNet", "lenet", ("pico",), rows=5120, evaluates=False
+    ),
+    "plench": Case(
+        "200 steps of PLENCH's 20 configurations at Lost's size, proden",
+        "shallow",
+        ("proden",),
+        processes=20,
+        rows=896,
+        shape=(108, 1, 1),
+        classes=16,
+        batches=(32, 64, 128),
+        steps=200,
+        optimiser="adam",
+        evaluates=False,
+    ),
     "scaling": _SMALL._replace(
         variants=(
             ("10× the rows", _SMALL._replace(rows=60_000)),
             ("10× the classes", _SMALL._replace(classes=100)),
             ("bfloat16", _SMALL._replace(precision="bfloat16")),
         )
+    ),
+}
+GPU_CASES = {
+    "mae": CASES["mae"],
+    "stacked": Case("An epoch of 64 stacked MLPs", processes=64, against_torch=False),
+    "pico-resnet18": Case(
+        "Forty PiCO steps, ResNet-18", "resnet18", ("pico",), rows=40 * BATCH, **_IMAGES
     ),
 }

@@ -1,4 +1,4 @@
-"""pljax's side: a stack for each trial, each on a device of its own, as a sweep has them."""
+"""pljax's side: several stacks take a device each, as in a sweep."""
 
 import tempfile
 import time
@@ -8,31 +8,41 @@ import jax
 
 from benchmarking.cases import Case
 from pljax import methods, models
+from pljax.augment import Augmentation
 from pljax.runs.plan import product_rate
 from pljax.training import Checkpoints, Run, Trainer
 
 
 class Contender:
     def __init__(self, case: Case) -> None:
-        jax.config.update("jax_num_cpu_devices", case.trials)
+        stacks = list(case.stacks())
+        jax.config.update("jax_num_cpu_devices", len(stacks))
         jax.config.update("jax_default_matmul_precision", "highest")  # PyTorch's default
         self.case, (self.inputs, self.test, masks) = case, case.arrays()
+        strong = Augmentation(shift=2, cutout=8, operations=2)
         self.trainers = [
             Trainer(
                 models.build(case.model, case.classes, dtype=case.precision),
                 self.inputs,
-                [Run(methods.get(n), mask, 0.01, seed=seed) for n in case.losses for mask in masks],
-                epochs=250,
-                batch_size=case.batch,
+                [Run(methods.get(loss), masks[each], 0.01, seed=seed) for loss, each in members],
+                epochs=1000,
+                batch_size=batch,
+                augmentation=strong if case.losses == ("pico",) else None,
                 scale=255,
-                devices=[jax.devices()[seed % jax.device_count()]],
+                devices=[jax.devices()[number % jax.device_count()]],
+                optimiser=case.optimiser,
             )
-            for seed in range(case.trials)
+            for number, (seed, batch, members) in enumerate(stacks)
         ]
-        self.pool = ThreadPoolExecutor(case.trials)
+        self.epochs = [case.epochs(batch) for _, batch, _ in stacks]
+        self.pool = ThreadPoolExecutor(len(stacks))
 
     def train(self) -> None:
-        list(self.pool.map(Trainer.train_epoch, self.trainers))
+        def epochs(trainer: Trainer, count: int) -> None:
+            for _ in range(count):
+                trainer.train_epoch()
+
+        list(self.pool.map(epochs, self.trainers, self.epochs))
 
     def evaluate(self) -> None:
         for inputs in (self.inputs, self.test):
