@@ -11,7 +11,7 @@ from pljax.cli._parser import grid_of, parse
 from pljax.runs.config import expand
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -23,7 +23,9 @@ def run_command(line):
     if "pljax" not in words:
         return
     words = words[words.index("pljax") + 1 :]
-    if words[0] == "run" and re.search("mnist|cifar", line):
+    if "--encoder" in words:
+        assert parse(words).encoder
+    elif words[0] == "run" and re.search("mnist|cifar", line):
         assert len(expand(grid_of(parse(words)))) == 1
     else:
         too_long = words[0] == "sweep" and re.search("mnist|cifar|experiments/", line)
@@ -32,7 +34,7 @@ def run_command(line):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples(page, tmp_path, monkeypatch, capsys):
-    for folder in ("experiments", "docs/tutorial"):
+    for folder in ("experiments/recipes", "docs/tutorial"):
         shutil.copytree(
             ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("checkpoints")
         )

@@ -1,16 +1,15 @@
 """The docs' tables, as Markdown, from a section of stored runs."""
 
 import dataclasses
-from collections import Counter
 
-from pljax.runs.defaults import stored_rates
+import numpy as np
 
-from pljax.reports.formats import as_markdown
-from pljax.reports.sections import Section, row_of
-from pljax.reports.tables import Cell, tables_of
+from pljax.runs import published
+from pljax.runs.config import resolve
 
 TOLERANCE = 2
-MAY_BE_ABOVE = ("mae", "lw-sigmoid", "lw-ce")
+LOSSES = ("mae", "mse", "gce", "pce", "cce", "focal")
+CHOSE_THE_RATES = {("kmnist", "case-1"), ("kmnist", "case-3"), ("fashion_mnist", "case-1")}
 
 
 def _markdown(header: list[str], rows: list[list[str]], names: int = 1) -> str:
@@ -51,46 +50,53 @@ def _compared(section: Section) -> dict[tuple[tuple[str, str, str], str], Cell]:
     }
 
 
-def agrees(loss: str, difference: float) -> bool:
-    return abs(difference) <= TOLERANCE or (difference > 0 and loss in MAY_BE_ABOVE)
-
-
 def agreement(*sections: Section) -> str:
-    """How many cells are near the published ones."""
-    cells, agreeing = Counter(), Counter()
+    """How near the cells are to the published ones. Those that chose the rates are counted apart."""
+    gaps = {}
     for section in sections:
-        for ((_, model, _), loss), cell in _compared(section).items():
-            block = f"{section.title}, {model}"
-            cells[block] += 1
-            agreeing[block] += agrees(loss, cell.difference)
-    cells["all"], agreeing["all"] = cells.total(), agreeing.total()
-    rows = [[b, str(n), str(agreeing[b]), f"{agreeing[b] / n:.0%}"] for b, n in cells.items()]
-    return _markdown(["table", "cells run", "that agree", "share"], rows)
+        for ((dataset, model, process), _), cell in _compared(section).items():
+            chose = section.title == "Average losses" and (dataset, process) in CHOSE_THE_RATES
+            block = f"{section.title}, {model}" + ", cells that chose the rates" * chose
+            gaps.setdefault(block, []).append(abs(cell.difference))
+    rows = [
+        [block, str(len(each)), f"{np.mean(each):.1f}", *(str(sum(gap <= most for gap in each)) for most in (2, 3))]
+        for block, each in sorted(gaps.items())
+    ]
+    return _markdown(["table", "cells run", "mean gap", "within 2 points", "within 3"], rows)
 
 
-def by_rates(section: Section) -> str:
-    """A row for each learning rate and decay, and ours less the published figure in brackets."""
-    groups = {}
+def differing(section: Section) -> str:
+    """The cells that are further from the published ones than the tolerance."""
+    found = {}
+    for ((dataset, model, process), loss), cell in _compared(section).items():
+        if abs(cell.difference) > TOLERANCE:
+            found.setdefault((model, loss), []).append(f"{dataset} {process} ({cell.difference:+.1f})")
+    rows = [[*key, ", ".join(cells)] for key, cells in sorted(found.items())]
+    return _markdown(["model", "loss", "cells, with ours less the published figure"], rows, 3)
+
+
+def search(section: Section) -> str:
+    """For each rate and decay, the mean gap to the published training accuracy."""
+    gaps = {}
     for run in section.runs:
-        groups.setdefault((run["config"]["lr"], run["config"]["weight_decay"]), []).append(run)
-    rows = {}
-    for (lr, decay), runs in groups.items():
-        for (row, loss), cell in _compared(dataclasses.replace(section, runs=runs)).items():
-            text = f"{cell.text} ({cell.difference:+.2f})"
-            rows.setdefault((" ".join(row), f"{lr:g}, {decay:g}"), {})[loss] = text
-    places = list(dict.fromkeys(" ".join(row_of(run)) for run in section.runs))
-    losses = list(dict.fromkeys(run["config"]["loss"] for run in section.runs))
-    ordered = sorted(rows.items(), key=lambda item: places.index(item[0][0]))
-    lines = [[*key, *(cells.get(loss, "") for loss in losses)] for key, cells in ordered]
-    return _markdown(["cell", "rate, decay", *losses], lines, names=2)
+        if result := run["result"]:
+            config = run["config"]
+            gap = 100 * result["train_accuracy"] - published.figure_for(config, "train").mean
+            setting = f"{config['lr']:g}, {config['weight_decay']:g}"
+            gaps.setdefault(config["loss"], {}).setdefault(setting, []).append(abs(gap))
+    rows = [
+        [loss, "; ".join(f"{setting}: {np.mean(each):.1f}" for setting, each in tried.items())]
+        for loss, tried in gaps.items()
+    ]
+    return _markdown(["loss", "rate, decay: gap in points"], rows, 2)
 
 
 def rates() -> str:
     """The default learning rates and decays."""
-    stored = stored_rates()
-    losses = list(stored["linear"])
-    rows = [
-        [model, *(f"{of[loss]['lr']:g}, {of[loss]['weight_decay']:g}" for loss in losses)]
-        for model, of in stored.items()
-    ]
-    return _markdown(["model", *losses], rows)
+    rows = []
+    for dataset in ("kmnist", "digits"):
+        for model in ("linear", "mlp"):
+            configs = (resolve({"dataset": dataset, "model": model, "loss": n}) for n in LOSSES)
+            name = model + ", from clean labels" * (dataset == "digits")
+            rows.append([name, *(f"{each.lr:.3g}, {each.weight_decay:.2g}" for each in configs)])
+    return _markdown(["model", *LOSSES], rows)

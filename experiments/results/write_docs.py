@@ -1,6 +1,6 @@
 """Fills the docs' tables and figures from the results in experiments/results.
 
-    python experiments/write_docs.py
+    python experiments/results/write_docs.py
 
 A page names recipes and a table between two comments. A stored run counts if its configuration is
 one of a recipe's, so a result goes out of the docs when a default changes under it.
@@ -18,10 +18,9 @@ from pljax._files import write_text
 from pljax.reports.figures import figures_of, learning_curves
 from pljax.reports.pages import image_bytes
 from pljax.reports.sections import Section, records_under, row_of
-from pljax.runs.recipe import from_recipe
-from pljax.runs.store import canonical
+from pljax.runs import from_recipe, identity
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"(<!-- results: ([^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -33,17 +32,17 @@ def stored_records() -> list[dict]:
 def stored_results(title: str) -> dict[str, dict]:
     """Where two sweeps hold the same run, the one with this title counts, as in its own report."""
     records = sorted(stored_records(), key=lambda record: record["title"] == title)
-    return {canonical(r["config"]): r["result"] for c in records for r in c["runs"] if r["result"]}
+    return {identity(r["config"]): r["result"] for c in records for r in c["runs"] if r["result"]}
 
 
 @functools.cache
 def section_of(recipe: str) -> Section:
     """The recipe's stored runs, and one empty run for each cell that has none."""
     with contextlib.chdir(ROOT):
-        sweep = from_recipe(Path("experiments", f"{recipe}.toml"), {}, None)
+        sweep = from_recipe(Path(f"experiments/recipes/{recipe}.toml"), {}, None)
     results, cells = stored_results(sweep.title), {}
     for config in sweep.configs:
-        run = {"config": config.to_json(), "result": results.get(canonical(config.to_json()))}
+        run = {"config": config.to_json(), "result": results.get(identity(config.to_json()))}
         cells.setdefault(dataclasses.replace(config, seed=0), []).append(run)
     runs = [run for each in cells.values() for run in [r for r in each if r["result"]] or each[:1]]
     return Section(sweep.title, sweep.marking, sweep.x_axis, runs)
@@ -65,7 +64,7 @@ def body_of(words: str, write: bool) -> str:
     sections = list(map(section_of, recipes))
     if name == "figures":
         return figures(*recipes, *sections, write)
-    if name in ("agreement", "by_rates", "rates"):
+    if name in ("agreement", "differing", "rates", "search"):
         return getattr(doc_tables, name)(*sections)
     return doc_tables.results(*sections, name)
 
@@ -75,7 +74,7 @@ def filled(page: str, write: bool = False) -> str:
 
 
 def main() -> None:
-    for page in (ROOT / "docs").glob("*.md"):
+    for page in (ROOT / "docs").rglob("*.md"):
         write_text(page, filled(page.read_text("utf-8"), write=True))
     curves = {"KMNIST, MLP, Case 1": {}}
     for run in section_of("average-losses").runs:

@@ -17,6 +17,7 @@ _HEAD = {
     "trials": Setting(int, ""),
     "marking": Setting(str, "", ("paper", "slides")),
     "x_axis": Setting(str, "", ("beta", "noise")),
+    "edition": Setting(int, "", tuple(range(1, EDITION + 1))),
 }
 _NARROWING = ("dataset", "model", "loss", "beta")
 
@@ -113,7 +114,7 @@ def from_recipe(path: Path, flags: Grid, trials: int | None, edition: int = EDIT
     if not any("beta" in grid for grid in grids):
         picking.pop("beta", None)
     replacing = {name: each for name, each in flags.items() if name not in picking | SETS | NOISE}
-    own_trials = head.pop("trials", None)
+    own_trials, edition = head.pop("trials", None), head.pop("edition", edition)
     trials = own_trials if trials is None else trials
     configs = list(
         dict.fromkeys(c for grid in grids for c in _searched(grid | replacing, trials, edition))
