@@ -59,7 +59,8 @@ EXPERIMENT = {
     ),
     "model": Setting(
         str,
-        "linear, mlp (default), shallow, lenet, densenet, convnet, resnet18, wrn-34-10; or FILE.py:FUNCTION",
+        "linear, mlp (default), shallow, lenet, densenet, convnet, resnet18, wrn-34-10; "
+        "or FILE.py:FUNCTION",
     ),
     "loss": Setting(
         str,

@@ -119,7 +119,7 @@ def run(
     if done["result"]["status"] == "diverged":
         raise InputError(
             f"Training diverged in epoch {done['result']['diverged_epoch']}: its numbers are no "
-            f"longer finite. Lower --lr from {config.lr:g}, or --weight-decay if you have raised it."
+            f"longer finite. Lower --lr from {config.lr:g}, or --weight-decay if you raised it."
             + (" Then use a new --out." if out else "")
         )
     if folder is not None and weights is None:
@@ -230,7 +230,7 @@ def fit(
 
 
 def load(folder: PathLike) -> Any:
-    """What `fit` or `run` returned when it wrote this folder; for several runs, what `sweep` did."""
+    """What `fit` or `run` returned when it wrote this folder; for many runs, what `sweep` did."""
     if not (record := Path(folder) / "runs.json").is_file():
         from pljax import fitting
 

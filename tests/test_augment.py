@@ -5,8 +5,10 @@ import chex
 import jax
 import numpy as np
 import pytest
+from PIL import Image, ImageEnhance, ImageOps
 
 from pljax import InputError, augment
+from pljax.augment._strong import OPERATIONS, operation
 
 IMAGE = np.arange(1, 21, dtype=np.uint8).reshape(4, 5, 1)
 
@@ -52,3 +54,38 @@ class TestMixup(chex.TestCase):
 def test_a_rate_above_one_is_refused():
     with pytest.raises(InputError, match="shift_rate"):
         augment.Augmentation(shift_rate=2)
+
+
+def in_pillow(image, name, strength):
+    factor, amount = 0.05 + 0.9 * strength, 0.3 * (2 * strength - 1)
+
+    def affine(*matrix):
+        return image.transform(image.size, Image.Transform.AFFINE, matrix)
+
+    return {
+        "identity": image,
+        "autocontrast": ImageOps.autocontrast(image),
+        "equalise": ImageOps.equalize(image),
+        "posterise": ImageOps.posterize(image, 4 + int(5 * strength)),
+        "solarise": ImageOps.solarize(image, 256 * strength),
+        "brightness": ImageEnhance.Brightness(image).enhance(factor),
+        "colour": ImageEnhance.Color(image).enhance(factor),
+        "contrast": ImageEnhance.Contrast(image).enhance(factor),
+        "sharpness": ImageEnhance.Sharpness(image).enhance(factor),
+        "rotate": image.rotate(100 * amount),
+        "shear x": affine(1, amount, 0, 0, 1, 0),
+        "shear y": affine(1, 0, 0, amount, 1, 0),
+        "shift x": affine(1, 0, amount * image.width, 0, 1, 0),
+        "shift y": affine(1, 0, 0, 0, 1, amount * image.height),
+    }[name]
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("channels", [1, 3])
+def test_the_strong_operations_are_pillows(name, channels):
+    pixels = np.random.default_rng(0).integers(20, 200, (24, 30, channels), np.uint8)
+    for strength in (0.13, 0.77):
+        ours = np.asarray(jax.jit(operation)(pixels, OPERATIONS.index(name), strength), int)
+        theirs = np.asarray(in_pillow(Image.fromarray(pixels.squeeze()), name, strength))
+        # Rounding moves a level, or a source pixel that lies on a border.
+        assert (abs(ours.squeeze() - theirs) <= 1).mean() > 0.99

@@ -45,7 +45,9 @@ def test_agreement_counts_the_cells_that_chose_the_rates_apart(script):
     assert "| Average losses, mlp, cells that chose the rates | 4 | 3.2 | 1 | 3 |" in table
 
 
-@pytest.mark.parametrize("recipe", (ROOT / "experiments" / "recipes").glob("*.toml"), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "recipe", (ROOT / "experiments" / "recipes").glob("*.toml"), ids=lambda path: path.stem
+)
 def test_every_recipe_names_runs(recipe, monkeypatch):
     monkeypatch.chdir(ROOT)
     sweep = from_recipe(recipe, {}, 1)

@@ -8,6 +8,8 @@ import griffe
 import numpy as np
 import pytest
 
+import pljax
+from pljax import data
 from tests.helpers import FIXTURES, ROOT
 
 SURFACE = json.loads((FIXTURES / "surface-1.json").read_text())
@@ -66,3 +68,9 @@ def test_a_sweep_that_stopped_halfway_ends_as_it_would_have(cli, stopped):
     for run in json.loads(outcome.out)["runs"]:
         losses = run["result"]["history"]["loss"]["values"]
         np.testing.assert_allclose(losses, unbroken["losses"][run["config"]["loss"]], rtol=1e-4)
+
+
+def test_a_run_of_format_2_opens_with_its_weights():
+    run, test = pljax.load(FIXTURES / "runs-2"), data.load("digits").test
+    assert (run.predict(test.inputs) == test.labels).mean() == pytest.approx(run.test_accuracy)
+    assert run.test_accuracy > 0.5 and len(run.history) == 3

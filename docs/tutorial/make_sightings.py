@@ -1,4 +1,4 @@
-"""Writes the tutorial's two tables. All of their content is simulated."""
+"""Writes the tutorial's tables. All of their content is simulated."""
 
 import csv
 from pathlib import Path
@@ -35,16 +35,19 @@ def sighting(random: np.random.Generator, number: int) -> dict[str, object]:
         else random.choice(["garden", "wood", "hedge"]),
         "candidates": "|".join(np.array(NAMES)[candidates]) if random.random() > 0.03 else "",
         "checked": NAMES[truth] if random.random() < 0.3 else "",
+        "species": NAMES[truth],
     }
 
 
 if __name__ == "__main__":
     random = np.random.default_rng(0)
     rows = [sighting(random, number) for number in range(1, 306)]
-    for name, part, width in (("sightings.csv", rows[:300], 7), ("new.csv", rows[300:], 5)):
+    for name, part, columns in (
+        ("sightings.csv", rows[:300], list(rows[0])[:7]),
+        ("answers.csv", rows[:300], ["id", "species"]),
+        ("new.csv", rows[300:], list(rows[0])[:5]),
+    ):
         with Path(__file__).with_name(name).open("w", newline="") as file:
-            writer = csv.DictWriter(
-                file, list(rows[0])[:width], extrasaction="ignore", lineterminator="\n"
-            )
+            writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
             writer.writeheader()
             writer.writerows(part)

@@ -4,6 +4,9 @@ import dataclasses
 
 import numpy as np
 
+from pljax.reports.formats import as_markdown
+from pljax.reports.sections import Section, row_of
+from pljax.reports.tables import Cell, tables_of
 from pljax.runs import published
 from pljax.runs.config import resolve
 
@@ -51,7 +54,7 @@ def _compared(section: Section) -> dict[tuple[tuple[str, str, str], str], Cell]:
 
 
 def agreement(*sections: Section) -> str:
-    """How near the cells are to the published ones. Those that chose the rates are counted apart."""
+    """How near the cells are to the published ones. Those that chose the rates count apart."""
     gaps = {}
     for section in sections:
         for ((dataset, model, process), _), cell in _compared(section).items():
@@ -59,7 +62,12 @@ def agreement(*sections: Section) -> str:
             block = f"{section.title}, {model}" + ", cells that chose the rates" * chose
             gaps.setdefault(block, []).append(abs(cell.difference))
     rows = [
-        [block, str(len(each)), f"{np.mean(each):.1f}", *(str(sum(gap <= most for gap in each)) for most in (2, 3))]
+        [
+            block,
+            str(len(each)),
+            f"{np.mean(each):.1f}",
+            *(str(sum(gap <= most for gap in each)) for most in (2, 3)),
+        ]
         for block, each in sorted(gaps.items())
     ]
     return _markdown(["table", "cells run", "mean gap", "within 2 points", "within 3"], rows)
@@ -70,7 +78,9 @@ def differing(section: Section) -> str:
     found = {}
     for ((dataset, model, process), loss), cell in _compared(section).items():
         if abs(cell.difference) > TOLERANCE:
-            found.setdefault((model, loss), []).append(f"{dataset} {process} ({cell.difference:+.1f})")
+            found.setdefault((model, loss), []).append(
+                f"{dataset} {process} ({cell.difference:+.1f})"
+            )
     rows = [[*key, ", ".join(cells)] for key, cells in sorted(found.items())]
     return _markdown(["model", "loss", "cells, with ours less the published figure"], rows, 3)
 

@@ -4,6 +4,8 @@ Under `vmap` every branch of a switch runs for every image. So the operations ar
 of which at most one does anything: a table of the 256 levels, a blend, and an affine warp.
 """
 
+from typing import Any
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -16,7 +18,7 @@ OPERATIONS = (
 )
 
 
-def _pick(index: jax.Array, otherwise: ArrayLike, choices: dict[str, ArrayLike]) -> jax.Array:
+def _pick(index: jax.Array, otherwise: ArrayLike, choices: dict[str, Any]) -> jax.Array:
     for name, choice in choices.items():
         otherwise = jnp.where(index == OPERATIONS.index(name), choice, otherwise)
     return jnp.asarray(otherwise)

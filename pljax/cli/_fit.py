@@ -15,6 +15,5 @@ def command(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(fitted.summary)
     else:
-        print(
-            f"{fitted}\nWrote the labels, to-check.csv, the model and report.html to {arguments.out}"
-        )
+        print(fitted)
+        print(f"Wrote the labels, to-check.csv, the model and report.html to {arguments.out}")

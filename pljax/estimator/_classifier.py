@@ -60,7 +60,7 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
       noise_rate_: the estimated share of sets that miss the truth; 0 without evidence.
       noise_rate_interval_: a 95% interval for it.
       held_out_logits_: ``[rows, k]`` from a fit that did not see the row; NaN where there is none.
-      history_: lists: the held-out "covering" and "approximated" at the end, and a network's "loss".
+      history_: the held-out "covering" and "approximated" at the end, and a network's "loss".
 
     Examples:
       >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2], [9.0], [9.1]]
@@ -108,7 +108,7 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> "PartialLabelClassifier":
-        """Learns from `X`: images, a matrix with NaN for gaps, or a DataFrame as `pljax.fit` takes it.
+        """Learns from `X`: images, a matrix with NaN for gaps, or a DataFrame of any columns.
 
         `y` is a mask (dense, sparse or a DataFrame), lists of class names, texts such as "a|b", or
         ordinary labels. A row with no candidate, or with all of them, gets a label but does not
@@ -127,7 +127,7 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
             and isinstance(y, pd.DataFrame)
         ):
             message = (
-                "y's columns are not sorted, and classes_ keeps their order. scikit-learn's scorers "
+                "y's columns are unsorted, and classes_ keeps their order. scikit-learn's scorers "
                 "assume sorted classes: pass classes=sorted(y.columns)."
             )
             warnings.warn(message, InputWarning, stacklevel=2)

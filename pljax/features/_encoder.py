@@ -104,7 +104,7 @@ class Encoder:
                 output = model.get_image_features(pixel_values=torch.cat(items))
                 vectors = getattr(output, "pooler_output", output)
             elif self.kind == "picture":
-                # A classifier's checkpoint has no trained pooler, but its first token is the summary.
+                # A classifier's checkpoint has no trained pooler. Its first token is the summary.
                 output = model(pixel_values=torch.cat(items))
                 hidden = output.last_hidden_state
                 vectors = (

@@ -88,7 +88,8 @@ class Extractor:
         if model.identity["revision"] != self.encoder["revision"]:
             raise InputError(
                 f"The model was fitted with {self.encoder['name']} at the revision "
-                f"{self.encoder['revision'][:12]}, and {name} is another. Pass that one, or fit again."
+                f"{self.encoder['revision'][:12]}, and {name} is another. "
+                "Pass that one, or fit again."
             )
         return model
 
@@ -111,7 +112,8 @@ class Extractor:
                     dense(features) if self.columns is None else encode(features, self.columns)
                 )
             return _of_array(features)
-        table, levels, sparse, embedded, images = [], [], [], [], []
+        table, sparse, embedded, images = [], [], [], []
+        levels: list[int] = []
         for column in self.columns:
             values, kind = features[column["name"]], column["kind"]
             if kind == "category":

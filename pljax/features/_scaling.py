@@ -54,7 +54,7 @@ class Scaler(NamedTuple):
         # Standardised, the indicator of a rare category would outweigh every measurement.
         varies = spread > 1e-12 * np.abs(offset)
         factor = varies / np.where(binary | ~varies, 1, spread)
-        return cls(gaps, np.nan_to_num(offset), factor)
+        return cls(gaps, np.where(np.isnan(offset), 0, offset), factor)
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """Float32, with the mean for a gap."""

@@ -24,7 +24,7 @@ class Calibration(NamedTuple):
 
 
 def ballots_of(said: Annotations, voter: np.ndarray, voters: int) -> Any:
-    """Counts weigh as ten votes at most, since a crowd shares its mistakes; shares weigh as five."""
+    """Counts weigh as ten votes at most, since a crowd shares its mistakes; shares as five."""
     assert said.votes is not None
     row, _, label, weight = said.votes
     if said.layout == "counts" and len(row):
@@ -73,7 +73,7 @@ class Classifier:
         return softmax(self.sharpness * logits + Voters.of_new(cast, k, self.noise["weights"]))
 
     def sets(self, logits: np.ndarray, coverage: float, tight: bool) -> np.ndarray:
-        """Bool ``[rows, k]``. The verified rows judge the scores, so `sharpness` has no part here."""
+        """Bool ``[rows, k]``. The verified rows judge the scores, so `sharpness` has no part."""
         from pljax import metrics
 
         held_out, candidates, posterior, checked = self.calibration

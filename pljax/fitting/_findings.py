@@ -140,7 +140,7 @@ class Findings:
         ]
 
     def signal(self, most: int) -> list[tuple[str, float]]:
-        """The columns that tell most on their own: the share of their variance that is between classes."""
+        """The columns that tell most alone, by the share of their variance between classes."""
         rows = np.flatnonzero(self.resolved.teaching)
         rows = rows[:: len(rows) // _SAMPLE + 1]
         inputs = self.resolved.inputs.take(rows)
@@ -162,7 +162,7 @@ class Findings:
 
     @functools.cached_property
     def wild_cells(self) -> dict[str, int]:
-        """By column, the numbers that lie absurdly far from the rest, as a code for "unknown" does."""
+        """By column, the numbers that lie absurdly far out, as a code for "unknown" does."""
         found = {}
         for name in (name for name, kind in self.table.kinds.items() if kind == "number"):
             if (values := self.table.features[name].dropna().to_numpy()).size:
@@ -235,7 +235,9 @@ def findings_of(
         if needs_truth(options.loss) and table.candidates.sum(1).max() > 1:
             raise InputError(f"fit never trains on the truth. Drop --loss {options.loss}.")
     offered = [
-        name for name, used in zip(table.classes, table.candidates.any(0), strict=True) if used
+        name
+        for name, used in zip(table.classes, np.any(table.candidates, 0).tolist(), strict=True)
+        if used
     ]
     checked, classes = read_verified(verified, table, offered)
     said = table.annotations.over(classes)

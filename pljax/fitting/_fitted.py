@@ -81,7 +81,7 @@ class Fitted:
         encoder: str | None = None,
         **reading: Any,
     ) -> pd.DataFrame:
-        """Labels for new rows, from their features; and from their annotations too, if they have any.
+        """Labels for new rows, from their features; and from their annotations too, if any.
 
         Args:
           source: a DataFrame, or a file's or a folder's path.
@@ -126,4 +126,5 @@ class Fitted:
 
     def _repr_html_(self) -> str:
         page = html.escape(self._text(REPORT))
-        return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 40rem; border: 0"></iframe>'
+        style = "width: 100%; height: 40rem; border: 0"
+        return f'<iframe sandbox srcdoc="{page}" style="{style}"></iframe>'

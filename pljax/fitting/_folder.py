@@ -122,7 +122,7 @@ def check_out(folder: Path, source: Any) -> None:
 
 def _keep_edits(folder: Path, files: dict[str, str]) -> None:
     """The report invites checking by hand, and that work must outlive the next fit."""
-    written = {}
+    written: dict[str, str] = {}
     with contextlib.suppress(InputError):
         about = _saved.load(folder)[1]
         written = about.get("digests") or {_TABLES[0]: about["reading"].get("labels_digest")}

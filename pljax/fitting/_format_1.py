@@ -1,4 +1,4 @@
-"""Models of format 1: "offset" and "scale" standardise one dense matrix for "kernel/…" or "network/…"."""
+"""Models of format 1: "kernel/…" or "network/…", on one matrix under "offset" and "scale"."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -33,7 +33,7 @@ ALONE = ("kernel", "trees", "logistic")
 
 
 class Options(NamedTuple):
-    """`network` has the `NetworkSettings` that were given, and `held_out` the share it holds out."""
+    """`network` has the `NetworkSettings` that were given, and `held_out` its share of rows."""
 
     loss: Any = "auto"
     network: dict[str, Any] = {}  # noqa: RUF012
@@ -111,7 +111,8 @@ def _learners(
     if options.loss in ALONE:
         if options.network:
             raise InputError(
-                f"The {options.loss} learner takes no {next(iter(options.network))}. Drop it, or name a method."
+                f"The {options.loss} learner takes no {next(iter(options.network))}. "
+                "Drop it, or name a method."
             )
         if not (
             inputs.blocks.keys() & {"table"}
@@ -163,8 +164,8 @@ def resolve(
     if "picture" in kinds.values() and inputs.images is not None:
         network.model = network.model or "lenet"
         message = (
-            f"Without an encoder, a small network learns from {inputs.images.shape[1]} pixels a side. "
-            "On photographs, --encoder facebook/dinov2-small is far more accurate."
+            f"Without an encoder, a small network learns from {inputs.images.shape[1]} pixels a "
+            "side. On photographs, --encoder facebook/dinov2-small is far more accurate."
         )
         warnings.warn(message, InputWarning, stacklevel=2)
     learners, groups = _learners(inputs, k, options, network), groups_of(inputs, groups)

@@ -73,7 +73,10 @@ def read_verified(
         drawn = (sheet.text(reason).str.lower() == RANDOM).to_numpy(bool) if reason else labels < -1
         found.labels[rows], found.random[rows] = labels[labels >= 0], drawn[labels >= 0]
         if skipped := int((drawn & (labels < 0)).sum()) * bool((drawn & (labels >= 0)).any()):
-            message = f"{skipped} random rows are not verified. If they were the hard ones, the accuracy is overrated."
+            message = (
+                f"{skipped} random rows are not verified. If they were the hard ones, the accuracy "
+                "is overrated."
+            )
             warnings.warn(message, InputWarning, stacklevel=1)
     if sources and (found.labels < 0).all():
         raise InputError("No row is verified. Type the true labels into the column verified.")

@@ -14,11 +14,11 @@ class Model(Protocol):
     """A NamedTuple of arrays, and of such tuples, so that it can be stored without a pickle."""
 
     def logits(self, inputs: Inputs) -> np.ndarray:
-        """``[variants, rows, k]``. Variants share their costly parts, and are pooled like learners."""
+        """``[variants, rows, k]``. Variants share costly parts, and are pooled like learners."""
 
 
 class Lesson(NamedTuple):
-    """What a learner is fitted to. Any kind of annotation comes as a log-likelihood ``[rows, k]``."""
+    """What a learner is fitted to. Any annotation comes as a log-likelihood ``[rows, k]``."""
 
     inputs: Inputs
     log_likelihood: np.ndarray
@@ -52,7 +52,7 @@ class Judge(Protocol):
 
 
 class NoiseModel(Protocol):
-    """How annotations arise from true labels. The posterior is ``softmax(logits + log_likelihood)``."""
+    """How annotations arise from the truth. A posterior is ``softmax(logits + log_likelihood)``."""
 
     @property
     def log_likelihood(self) -> np.ndarray: ...

@@ -89,4 +89,4 @@ class NetworkSettings:
         self.history = {name: values[0].tolist() for name, values in trainer.history.items()}
         variables = training.Predictor(module, trainer.variables()).arrays()
         stored = model if isinstance(model, str) and model in models.BY_NAME else module
-        return NetworkModel(stored, variables, scaler, *scaling, np.array(k))
+        return NetworkModel(stored, variables, scaler, scaling[0], scaling[1], np.array(k))

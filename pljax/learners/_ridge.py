@@ -46,7 +46,7 @@ def _block(points: Points, centres: Points, widths: np.ndarray) -> np.ndarray:
 
 
 def kernel(points: Points, centres: Points, widths: np.ndarray, times: Any = None) -> np.ndarray:
-    """The mean of a Gaussian, a city-block and a cosine kernel, plus 1; `times` a matrix if given."""
+    """The mean of a Gaussian, a city-block and a cosine kernel, plus 1; maybe `times` a matrix."""
     starts = range(0, len(points.dense), _BLOCK)
     blocks = (_block(points.take(slice(i, i + _BLOCK)), centres, widths) for i in starts)
     return np.concatenate([each if times is None else each @ times for each in blocks])

@@ -15,7 +15,7 @@ _BELOW_CHANCE = 0.6
 
 
 def _plateau(outside: np.ndarray) -> tuple[float, float, float]:
-    """Where a rising curve ``ε + c·u^γ`` of misses starts, with its 95% interval. Surest rows first."""
+    """Where a rising curve ``ε + c·u^γ`` of misses starts, and its 95% interval. Surest first."""
     bins = np.array_split(outside, min(_BINS, len(outside)))
     misses, sizes = np.array([each.sum() for each in bins]), np.array(list(map(len, bins)))
     floors, rises, powers = np.arange(0, 0.9, 0.0025), np.linspace(0, 1, 41) ** 2, [1, 2, 3, 6]
@@ -70,7 +70,7 @@ class Sets:
     def of_new(
         candidates: np.ndarray, odds: np.ndarray, shares: np.ndarray, miss: np.ndarray
     ) -> np.ndarray:
-        """``P(S | y) ∝ odds_y / (shares_y Σ_{j∈S} odds_j)`` for y in S, times the chance of a hit."""
+        """``P(S | y) ∝ odds_y / (shares_y Σ_{j∈S} odds_j)`` for y in S, times a hit's chance."""
         inside, outside = candidates.sum(1, keepdims=True), (~candidates).sum(1, keepdims=True)
         rate = (miss * outside).clip(0, 0.99)
         chance = np.where(candidates, 1 - rate, rate * inside / outside.clip(1))

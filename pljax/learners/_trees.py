@@ -20,7 +20,7 @@ class TreesModel(NamedTuple):
         if not self.text.size:
             return np.tile(self.start, (1, len(inputs), 1))
         booster = lightgbm.Booster(model_str=self.text.tobytes().decode())
-        return booster.predict(inputs.table, raw_score=True)[None] + self.start
+        return np.asarray(booster.predict(inputs.table, raw_score=True))[None] + self.start
 
 
 def fit(lesson: Lesson) -> TreesModel:

@@ -1,4 +1,4 @@
-"""What the engine trains: a loss that may call the network, with parameters and state of its own."""
+"""What the engine trains: a loss that may call the network, with its own parameters and state."""
 
 import dataclasses
 from collections.abc import Callable

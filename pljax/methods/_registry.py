@@ -183,7 +183,7 @@ def _reduce(method: Any) -> tuple[Any, ...]:
     name, options = _ORIGINS.get(method, ("", {}))
     if name in _ENTRIES:
         return functools.partial(get, name, **options), ()
-    return functools.partial(type(method), **vars(method)), ()
+    return functools.partial(method.__class__, **vars(method)), ()
 
 
 copyreg.pickle(Method, _reduce)

@@ -21,7 +21,7 @@ class Training(NamedTuple):
         return jnp.arange(len(inputs)) if rest else jnp.repeat(self.rows, times)
 
 
-def mode_arguments(module: Any, train: bool) -> dict[str, bool]:
+def mode_arguments(module: Any, train: bool) -> dict[str, Any]:
     """Tells a module its mode by whichever of the usual names it takes."""
     modes = dict.fromkeys(("train", "training", "is_training"), train)
     modes |= dict.fromkeys(("deterministic", "use_running_average"), not train)

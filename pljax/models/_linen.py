@@ -11,7 +11,7 @@ from pljax.models._layers import Dense
 
 
 def _batch_norm(layer: Any, inputs: jax.Array, mask: Any, training: Training | None) -> jax.Array:
-    running = [layer.get_variable("batch_stats", name) for name in ("mean", "var")]
+    running: Any = [layer.get_variable("batch_stats", name) for name in ("mean", "var")]
     affine = layer.get_variable("params", "scale", 1), layer.get_variable("params", "bias", 0)
     outputs, running = batch_norm(layer, inputs, mask, [*running, *affine], training)
     for name, value in zip(("mean", "var"), running, strict=True) if training else ():

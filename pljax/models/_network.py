@@ -48,8 +48,9 @@ class Network:
 
 @functools.lru_cache(maxsize=64)
 def _of_linen(module: nn.Module) -> Network:
-    init, call = (functools.partial(each, module) for each in (_linen.init, _linen.call))
-    return Network(module, init, call)
+    return Network(
+        module, functools.partial(_linen.init, module), functools.partial(_linen.call, module)
+    )
 
 
 def network_of(module: Any) -> Network:

@@ -16,7 +16,7 @@ def _intercept(module: Module, training: Training | None, features: list[Any]) -
     draws = itertools.count()
 
     def call(layer: Any, *args: Any, **kwargs: Any) -> jax.Array:
-        original = super(type(layer), layer)
+        original: Any = super(type(layer), layer)
         inputs, arguments = given(original, args, kwargs)
         switch = "deterministic" if isinstance(layer, nnx.Dropout) else "use_running_average"
         if isinstance(layer, nnx.Linear):
@@ -34,14 +34,16 @@ def _intercept(module: Module, training: Training | None, features: list[Any]) -
 
     for _, layer in nnx.iter_modules(module):
         if (kind := type(layer)) in (nnx.BatchNorm, nnx.Dropout, nnx.Linear):
-            subclass = type(kind)(kind.__name__, (kind,), {"__call__": call})
+            metaclass: Any = type(kind)
+            subclass = metaclass(kind.__name__, (kind,), {"__call__": call})
             object.__setattr__(layer, "__class__", subclass)
 
 
 def functions(module: Module) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """`init` gives the weights that the module has now, whatever the key."""
     kinds: Any = nnx.Param, nnx.RngKey, nnx.RngCount, ...
-    graph, first_params, keys, counts, first_rest = nnx.split(nnx.clone(module), *kinds)
+    parts: Any = nnx.split(nnx.clone(module), *kinds)
+    graph, first_params, keys, counts, first_rest = parts
 
     def call(params: Any, statistics: Any, inputs: jax.Array, training: Training | None) -> Any:
         key, streams = training.key if training else jax.random.key(0), itertools.count(2**16)

@@ -9,7 +9,7 @@ __all__: list[str] = []
 
 
 def write_report(folder: Path) -> Path:
-    """Writes a sweep's ``report.html``. It needs JAX and matplotlib, for which a fit must not wait."""
+    """Writes a sweep's ``report.html``. A fit must not wait for its JAX and matplotlib."""
     from pljax.reports import sweep_report
 
     return sweep_report.write_report(folder)

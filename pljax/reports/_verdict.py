@@ -44,15 +44,18 @@ def _noise(found: Findings) -> str:
     elif rate:
         words = (
             f"About {rate:.0%} of the sets miss the truth ({low:.0%} to {high:.0%}), if noise is "
-            f"why even the surest predictions leave them. {figures['doubtful_rows']:,} rows are doubtful."
+            f"why even the surest predictions leave them. "
+            f"{figures['doubtful_rows']:,} rows are doubtful."
+        )
+    elif outside := figures.get("verified_outside_their_set"):
+        share = outside / figures["verified_random_rows"]
+        words = (
+            f"{outside} of the verified random rows lie outside their sets. To let other labels "
+            f"leave theirs, fit again with --miss-rate {share:.2f}."
         )
     else:
         bound = f"at most {high:.0%} do" if high < 1 else "the data cannot say whether any do"
         words = f"Nothing shows that sets miss the truth: {bound}. No label has left its set."
-    if outside := figures.get("verified_outside_their_set"):
-        words += (
-            f" But {outside} of the verified random rows lie outside theirs." if not rate else ""
-        )
     return words
 
 
@@ -65,8 +68,8 @@ def _next_step(found: Findings) -> str:
         f"Its {len(random)} random rows measure the accuracy, and its" if len(random) else "Its"
     )
     return (
-        f"Next: fill in the column verified of to-check.csv, and fit again with --verified {files}. "
-        f"{measure} {len(unsure)} unsure rows teach the model."
+        f"Next: fill in the column verified of to-check.csv, and fit again with --verified "
+        f"{files}. {measure} {len(unsure)} unsure rows teach the model."
     )
 
 

@@ -77,7 +77,9 @@ def _along(run: RunRecord, axis: str) -> tuple[str, float] | None:
 
 def _breaking_point(panel: str, classes: int) -> float | None:
     process = process_names.build(f"{panel}-0", classes)
-    return process and guarantee.breaking_points(process)[panel.endswith("complement")][2]
+    if process is None:
+        return None
+    return guarantee.breaking_points(process)[panel.endswith("complement")][2]
 
 
 def _against(section: Section, runs: list[RunRecord]) -> Figure | None:

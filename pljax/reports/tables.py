@@ -154,7 +154,7 @@ def _differences(columns: list[str], rows: dict[Any, list[Cell]]) -> str:
 
 
 def _search_table(runs: list[RunRecord], criterion: str) -> ResultTable:
-    """For each trial, the test accuracy of the configuration and checkpoint that a criterion picks."""
+    """Each trial's test accuracy at the configuration and checkpoint that a criterion picks."""
     trials: dict[Any, list[RunRecord]] = {}
     for run in runs:
         checksum = "".join(run.get("sources", {}).values())

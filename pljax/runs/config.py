@@ -99,7 +99,8 @@ class RunConfig:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "RunConfig":
         options, widths = tuple(sorted(stored["options"].items())), stored["widths"]
-        return cls(**stored | {"options": options, "widths": widths and tuple(widths)})
+        values: Any = stored | {"options": options, "widths": widths and tuple(widths)}
+        return cls(**values)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {

@@ -47,7 +47,7 @@ def figure_for(config: dict[str, Any], split: str = "test") -> Figure | None:
 
 @functools.cache
 def plench_figures() -> dict[tuple[str, str, str], Figure]:
-    """By a file's name in lower case, the loss and the criterion. Deviations are standard errors."""
+    """By a file's lower-case name, the loss and the criterion. Deviations are standard errors."""
     return {
         (row["dataset"], row["loss"], row["criterion"]): Figure(
             float(row["mean"]), float(row["standard_error"]), "Wang et al."

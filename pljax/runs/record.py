@@ -33,7 +33,13 @@ def versions() -> dict[str, str]:
 
 
 def new_record(**head: Any) -> Record:
-    empty = {"title": "Runs", "marking": "paper", "x_axis": None, "fingerprints": {}, "stacks": []}
+    empty: Record = {
+        "title": "Runs",
+        "marking": "paper",
+        "x_axis": None,
+        "fingerprints": {},
+        "stacks": [],
+    }
     return {"kind": _KIND, "format": FORMAT, "edition": EDITION, **empty, **head, "runs": []}
 
 

@@ -33,7 +33,7 @@ def _difference(before: list[dict[str, Any]], now: list[dict[str, Any]]) -> str:
 
 
 def conflict(record: Record, wanted: list[dict[str, Any]], fingerprints: dict[str, str]) -> str:
-    """Why these runs cannot join a record, or "". New runs may add to a loss, but not replace it."""
+    """Why these runs cannot join a record, or "". New runs may add to a loss, not replace it."""
     for name, fingerprint in fingerprints.items():
         if record["fingerprints"].get(name, fingerprint) != fingerprint:
             return f"the content of {name} has changed"

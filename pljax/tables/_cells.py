@@ -22,7 +22,7 @@ class NestedCell(ValueError):
 
 
 def _from_json(value: Any, cell: str) -> list[str]:
-    if isinstance(value, dict) and len(value) == 1 and isinstance(*value.values(), list):
+    if isinstance(value, dict) and [*map(type, value.values())] == [list]:
         (value,) = value.values()  # as in {"choices": [...]}
     if isinstance(value, dict) or any(isinstance(each, list | dict) for each in value):
         raise NestedCell(cell)
@@ -30,7 +30,7 @@ def _from_json(value: Any, cell: str) -> list[str]:
 
 
 def _listed(cell: str, usual: bool) -> list[str] | None:
-    """The items of ``['cat', 'dog']`` and its like. ``[other]`` is a name unless lists are `usual`."""
+    """The items of ``['cat', 'dog']`` and its like. ``[x]`` is a name unless lists are `usual`."""
     if not (match := _BRACKETS.fullmatch(cell)) or re.search(r"[\])}]\s*[|;]", cell):
         return None
     try:

@@ -26,7 +26,7 @@ _PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 def _roles_of(named: dict[str, Any]) -> Roles:
     if unknown := named.keys() - Roles._fields:
         raise unknown_name("keyword", min(unknown), Roles._fields)
-    lists = {
+    lists: dict[str, Any] = {
         n: [v] for n, v in named.items() if n in ("candidates", "features") and isinstance(v, str)
     }
     return Roles(**named | lists)

@@ -153,9 +153,10 @@ def table_of(sheet: Sheet, roles: Roles, given: Annotations | None = None) -> Ta
         sheet, named["features"] or rest, said, chosen=bool(named["features"])
     )
     if not kinds and said.votes is None:
+        why = [note for note in sheet.notes[-1:] if "not used" in note]
         raise InputError(
             f"{sheet.path} has no column left to learn from. Add measurements, categories or "
-            f"text, or name them with --features. {' '.join(n for n in sheet.notes[-1:] if 'not used' in n)}".strip()
+            f"text, or name them with --features. {''.join(why)}".strip()
         )
     identity = identity or (id_like + unique)[:1]
     if spare := [name for name in id_like + truth_like if name not in identity + truth]:

@@ -13,7 +13,7 @@ _AS_TRUTH = "If they are the true labels, pass it as --truth"
 
 
 def _share_among_candidates(values: pd.Series, said: Annotations) -> tuple[float, float]:
-    """How often numbers that are all class names lie in their row's set, and how often by chance."""
+    """How often numbers that are all class names lie in their row's set, and by chance."""
     place = {float(n): j for j, n in enumerate(said.classes) if n.removesuffix(".0").isdecimal()}
     rows = np.flatnonzero(values.notna() & said.candidates.any(1))
     if not place or len(rows) < 10 or not values.iloc[rows].isin(place).all():

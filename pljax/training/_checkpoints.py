@@ -111,7 +111,11 @@ class Checkpoints:
                 f"The checkpoint {self._latest()} is damaged. Delete it to train these runs afresh."
             ) from error
         trainer = self._trainer
-        state = from_arrays(trainer.plan, trainer.state, arrays) if arrays else trainer.state
+        state = (
+            from_arrays(trainer.plan, trainer.state, arrays, not settings)
+            if arrays
+            else trainer.state
+        )
         changes = [
             f"the {name} {was}, and not {self._settings[name]}"
             for name, was in settings.items()

@@ -42,4 +42,5 @@ class Predictor(NamedTuple):
         init = network_of(module).init
         params, statistics = jax.eval_shape(init, jax.random.key(0), jnp.zeros((1, *shape), "f"))
         like = {"params": params, **statistics}
-        return cls(module, jax.tree.structure(like).unflatten([arrays[n] for n in named(like)]))
+        leaves = [arrays[name] for name in named(like)]
+        return cls(module, jax.tree.unflatten(jax.tree.structure(like), leaves))

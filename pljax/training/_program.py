@@ -31,7 +31,9 @@ class Program:
         counts = [count for _, count in self.groups]
         leaves, structure = jax.tree.flatten(tree)
         parts = [jax.lax.split(x, counts) if len(x) > 1 else [x] * len(counts) for x in leaves]
-        return [structure.unflatten([each[i] for each in parts]) for i in range(len(counts))]
+        return [
+            jax.tree.unflatten(structure, [each[i] for each in parts]) for i in range(len(counts))
+        ]
 
     def total(self, value: Any) -> Any:
         return value if self.axis is None else jax.lax.psum(value, self.axis)

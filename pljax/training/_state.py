@@ -107,10 +107,14 @@ def as_arrays(plan: Plan, state: State) -> dict[str, np.ndarray]:
     return named(_tree(plan, state)) | history
 
 
-def from_arrays(plan: Plan, like: State, arrays: dict[str, np.ndarray]) -> State | None:
+def from_arrays(
+    plan: Plan, like: State, arrays: dict[str, np.ndarray], first_format: bool
+) -> State | None:
     """None if they are another plan's."""
     history = {k.removeprefix(_HISTORY): v for k, v in arrays.items() if k.startswith(_HISTORY)}
     fresh = _tree(plan, like)
+    if first_format:  # a method may have gained state since, which starts afresh
+        arrays = named({"methods": fresh["methods"]}) | arrays
     shapes = {name: array.shape for name, array in arrays.items() if not name.startswith(_HISTORY)}
     if (
         shapes != jax.tree.map(np.shape, named(fresh))

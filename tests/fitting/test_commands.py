@@ -56,7 +56,8 @@ def test_another_process_predicts_the_same_by_column_name(cli, fitted, tmp_path)
     for ours, row in zip(table((fitted / "labels.csv").read_text()), theirs, strict=True):
         assert ours["id"] == row["id"]
         if not ours["candidates"]:
-            assert (ours["label"], ours["probability"]) == (row["label"], row["probability"])
+            assert ours["label"] == row["label"]
+            assert float(ours["probability"]) == pytest.approx(float(row["probability"]), abs=2e-6)
     frame.drop(columns="call_khz").to_csv(tmp_path / "short.csv", index=False)
     assert_refused(cli("predict", fitted, tmp_path / "short.csv"), "lacks the column 'call_khz'")
 

@@ -16,7 +16,7 @@ RANDOM = np.random.default_rng(0)
 @pytest.mark.parametrize("evenness", [0, 0.5, 1])
 def test_each_classs_sets_have_probabilities_that_add_up_to_one(evenness):
     sets = flipped(RANDOM.choice(4, 500, p=[0.6, 0.2, 0.1, 0.1]), 0.3, classes=4)
-    # P(S | y) is the set's frequency times the likelihood, so the mean over rows is the sum over sets.
+    # P(S | y) is S's frequency times the likelihood, so a mean over rows is a sum over sets.
     np.testing.assert_allclose(
         np.exp(Sets(sets, evenness=evenness).log_likelihood).mean(0), 1, atol=1e-3
     )

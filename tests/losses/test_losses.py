@@ -59,6 +59,7 @@ CASES |= {
 CASES |= {
     "lw-ce": (lw("cross_entropy"), -(WEIGHTS * np.log(np.where(MASK, P, (1 - P) ** 2))).sum(1)),
     "uniform-cce": (uniform("cce"), -(TARGET * np.log(P)).sum(1)),
+    "uniform-gce-averaged": (uniform("gce-averaged"), (1 - (TARGET * P**0.7).sum(1)) / 0.7),
     "uniform-gce": (uniform("gce"), (1 - (TARGET * P).sum(1) ** 0.7) / 0.7),
     "uniform-mae": (uniform("mae"), np.abs(TARGET - P).sum(1)),
     "uniform-mse": (uniform("mse"), ((TARGET - P) ** 2).sum(1)),

@@ -19,7 +19,15 @@ STATEFUL = [
     for n in NAMES
     if n not in SIMPLE or jax.tree.leaves(jax.eval_shape(methods.get(n).init, MASK))
 ]
-RATES = {"scl-nl": 1.0, "scl-exp": 1.0, "forward": 1.0, "scl-lw": 3.0, "op-w": 0.5, "ga": 0.01}
+RATES = {
+    "scl-nl": 1.0,
+    "scl-exp": 1.0,
+    "forward": 1.0,
+    "scl-lw": 3.0,
+    "op-w": 0.5,
+    "ga": 0.01,
+    "pico-plus": 0.02,
+}
 WEAK = ("nn", "ga")  # in PLENCH too
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pljax import InputError, models
-from pljax.models._convolution import _convolve, _plain, pool
+from pljax.models._convolution import Conv, _convolve, _plain, pool
 from pljax.models._layers import Dense
 
 RANDOM = np.random.default_rng(0)
@@ -21,6 +21,9 @@ RANDOM = np.random.default_rng(0)
         ("mlp", (28, 28, 1), 513_360),
         ("densenet", (32, 32, 3), 71_686),
         ("convnet", (32, 32, 3), 4_434_570),
+        ("lenet", (28, 28, 1), 61_706),
+        ("resnet18", (32, 32, 3), 11_173_962),
+        ("wrn-34-10", (32, 32, 3), 46_160_474),
     ],
 )
 def test_parameter_counts(name, shape, count, dtype):
@@ -47,6 +50,13 @@ def test_the_convolutions_gradient_is_xlas(channels, pad):
         *jax.jit(lambda: [*map(gradients, (_convolve, _plain))])(), strict=True
     ):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+@pytest.mark.parametrize("side", [1, 3])
+def test_a_strided_convolution_is_xlas(side):
+    images, kernel = RANDOM.random((2, 5, 6, 3), "f"), RANDOM.random((side, side, 3, 4), "f")
+    ours = Conv(4, side, stride=2).apply({"params": {"kernel": kernel}}, images)
+    np.testing.assert_allclose(ours, _plain(images, kernel, side // 2)[:, ::2, ::2], rtol=1e-5)
 
 
 def test_pooling_is_flaxs():

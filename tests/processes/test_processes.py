@@ -89,3 +89,15 @@ CLEAN = processes.flipping(0.1, num_classes=3)
 def test_refusals(build, message):
     with pytest.raises(InputError, match=message):
         build()
+
+
+def test_the_noisy_sets_of_pico_plus_and_alim():
+    labels, (q, rate) = np.zeros(40_000, int), (0.1, 0.3)
+    process = processes.flipping(q, num_classes=10)
+    dropped = processes.draw_dropped(KEY, process, labels, rate=rate)
+    empty = rate * (1 - q) ** 9
+    assert dropped.any(1).all()
+    assert 1 - dropped[:, 0].mean() == pytest.approx((rate - empty) / (1 - empty), abs=0.01)
+    swapped = processes.draw_swapped(KEY, process, labels, rate=rate)
+    assert 1 - swapped[:, 0].mean() == pytest.approx(rate, abs=0.01)
+    np.testing.assert_allclose(swapped[:, 1:].mean(0), q + rate / 9, atol=0.01)

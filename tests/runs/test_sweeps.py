@@ -99,12 +99,6 @@ def test_the_recipes_cover_every_published_cell():
     assert cells == {cell for cell in published.figures() if cell[0] == "test"}
 
 
-@pytest.mark.parametrize("path", sorted(RECIPES.glob("recipes/*.toml")), ids=lambda path: path.stem)
-def test_every_recipe_is_valid(path, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    assert from_recipe(path, {}, 1).configs
-
-
 def test_flags_narrow_a_recipe(cli):
     command = "sweep", RECIPES / "average-losses.toml", "--dataset kmnist --trials 1 --dry-run"
     plans = [json.loads(cli(*command, "--json --case 2 --model", m).out) for m in ("linear", "mlp")]

@@ -182,11 +182,13 @@ def pico_plus(s):
     targets = np.where(reliable[:, None], w, softmax(closeness / 0.07, 1))
     trusted = np.concatenate([reliable, reliable, memory.queue.reliable])
 
+    chosen = {}  # at the first call: a finite difference would break the ties between views
+
     def positives(i, scores):
         alike = (
             (pool_labels == labels[i]) & trusted if reliable[i] else scores >= np.sort(scores)[-16]
         )
-        return alike | (np.arange(len(scores)) == rows + i)
+        return chosen.setdefault(i, alike | (np.arange(len(scores)) == rows + i))
 
     def loss(params):
         own = ce(network(params[0], s.x)[0], targets)

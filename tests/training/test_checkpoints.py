@@ -11,7 +11,11 @@ from pljax.training._state import as_arrays
 from tests.helpers import FIXTURES, digits, flipped, one_device
 
 IMAGES, LABELS = digits(20)
-RUNS = {"pop": {"purge": "running"}, "noise-aware": {}, "lw-ce": {"start": "normalised"}}
+RUNS = {
+    "pop": {"purge": "running"},
+    "noise-aware": {"views": 1, "memory": 0.7},
+    "lw-ce": {"start": "normalised"},
+}
 
 
 def trainer(epochs=4, rate=0.05):
@@ -88,10 +92,20 @@ def test_zeros_inside_a_checkpoint_are_damage(tmp_path):
         pass
 
 
-def test_format_1_still_opens(tmp_path):
-    shutil.copytree(FIXTURES / "checkpoint-1", tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_formats_still_open(tmp_path, version):
+    shutil.copytree(FIXTURES / f"checkpoint-{version}", tmp_path, dirs_exist_ok=True)
     losses = resumed(tmp_path, 2).history["loss"]
     np.testing.assert_allclose(losses, trainer().fit().history["loss"], rtol=1e-3)
+
+
+def test_format_1_opens_under_a_method_that_has_gained_state(tmp_path, monkeypatch):
+    shutil.copytree(FIXTURES / "checkpoint-1", tmp_path, dirs_exist_ok=True)
+    stored = resumed(tmp_path, 2).history["loss"]
+    monkeypatch.setitem(RUNS, "noise-aware", {})
+    losses = resumed(tmp_path, 2).history["loss"]
+    np.testing.assert_array_equal(losses[:, :3], stored[:, :3])
+    assert np.isfinite(losses).all()
 
 
 def test_another_trainer_or_a_newer_format_is_refused(tmp_path, monkeypatch):

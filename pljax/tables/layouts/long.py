@@ -20,7 +20,7 @@ def read(sheet: Sheet, columns: list[str]) -> Annotations:
     named, row = names.read(sheet, columns[:1], names.SKIPS), examples(sheet, columns[1])
     voter, voters = np.zeros_like(row), None
     if columns[2:]:
-        cast = named.masks.any(1)[named.codes[0]]
+        cast = named.masks.sum(1)[named.codes[0]] > 0
         voter[cast], distinct = pd.factorize(sheet.text(columns[2])[cast])
         voters = list(distinct)
     votes = named.votes(row, voter)

@@ -34,7 +34,7 @@ class Named(NamedTuple):
 
     def votes(self, row: np.ndarray, voter: np.ndarray) -> Votes:
         """One vote for each cell. `row` and `voter` broadcast against `codes`."""
-        cast = self.masks.any(1)[self.codes]
+        cast = self.masks.sum(1)[self.codes] > 0
         row, voter = (np.broadcast_to(each, cast.shape)[cast] for each in (row, voter))
         sizes, labels = self.masks.sum(1), self.masks.nonzero()[1]
         size, first = sizes[self.codes[cast]], (sizes.cumsum() - sizes)[self.codes[cast]]

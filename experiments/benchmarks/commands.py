@@ -1,0 +1,113 @@
+"""`fit` and `predict` as whole processes, with an empty cache: their time and their peak memory.
+
+    python experiments/benchmarks/commands.py small|rows|votes|texts|pictures [DATA_FOLDER]
+
+"small" races them against peers. The others make two inputs, one ten times the other.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from tables import data_folder
+
+CLASSES = np.array([*"abcde"])
+RANDOM = np.random.default_rng(0)
+
+
+def measured(*arguments):
+    """Seconds and MiB."""
+    with tempfile.TemporaryDirectory() as cache:
+        started, environment = time.perf_counter(), os.environ | {"PLJAX_CACHE_DIR": cache}
+        command = [sys.executable, *map(str, arguments)]
+        process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise subprocess.CalledProcessError(status, command)
+        return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def sets_of(labels):
+    others = CLASSES[RANDOM.integers(0, len(CLASSES), len(labels))]
+    return pd.Series(CLASSES[labels]) + "|" + others
+
+
+def rows(count, folder):
+    labels, centres = RANDOM.integers(0, 5, count), RANDOM.normal(0, 0.2, (5, 100))
+    frame = pd.DataFrame((centres[labels] + RANDOM.normal(size=(count, 100))).round(3))
+    return frame.add_prefix("x").assign(candidates=sets_of(labels))
+
+
+def votes(count, folder):
+    truth, voter = RANDOM.integers(0, 5, count // 5), RANDOM.integers(0, 1000, count)
+    right = RANDOM.random(count) < RANDOM.uniform(0.3, 0.9, 1000)[voter]
+    said = np.where(right, truth.repeat(5), RANDOM.integers(0, 5, count))
+    return pd.DataFrame({"task_id": np.arange(count) // 5, "worker": voter, "label": CLASSES[said]})
+
+
+def texts(count, folder):
+    labels, letters = RANDOM.integers(0, 5, count), RANDOM.choice([*"aeioubdgklmnrst"], (20_000, 5))
+    ranks = RANDOM.zipf(1.2, (count, 12)) + 50 * labels[:, None] * (
+        RANDOM.random((count, 12)) < 0.2
+    )
+    words = np.array([*map("".join, letters)])[ranks % 20_000]
+    return pd.DataFrame({"text": map(" ".join, words), "candidates": sets_of(labels)})
+
+
+def pictures(count, folder):
+    names = [f"{number}.jpg" for number in range(count)]
+    for name in names:
+        pixels = RANDOM.integers(0, 256, (6, 8, 3), np.uint8)
+        Image.fromarray(pixels).resize((1024, 768)).save(folder / name)
+    return pd.DataFrame({"image": names, "candidates": sets_of(RANDOM.integers(0, 5, count))})
+
+
+GROWING = {
+    "rows": (rows, 10**5),
+    "votes": (votes, 10**5),
+    "texts": (texts, 10**4),
+    "pictures": (pictures, 64),
+}
+
+
+def growth(name, folder):
+    (make, count), path = GROWING[name], folder / "table.csv"
+    flags = ["--encoder", "facebook/dinov2-small"] * (name == "pictures")
+    for size in (count, 10 * count):
+        # In a process of its own, since a child's peak memory starts at its parent's.
+        if not os.fork():
+            make(size, folder).to_csv(path, index=False)
+            os._exit(0)
+        os.wait()
+        yield (
+            f"fit on {size:,} {name}",
+            measured("-m", "pljax", "fit", path, *flags, "--out", folder / "out"),
+        )
+
+
+def small(folder, rounds=3):
+    train, new = (data_folder() / "tables" / "hotel-coarse" / n for n in ("train.csv", "test.csv"))
+    pd.read_csv(new).sample(1000, replace=True, random_state=0).to_csv(
+        folder / "new.csv", index=False
+    )
+    commands = {
+        "EM on boosted trees": [Path(__file__).with_name("peer_trees.py"), train],
+        "fit": ["-m", "pljax", "fit", train, "--out", folder / "out"],
+        "importing pandas and scikit-learn": ["-c", "import pandas, sklearn"],
+        "predict on 1,000 rows": ["-m", "pljax", "predict", folder / "out", folder / "new.csv"],
+    }
+    found = [[measured(*each) for each in commands.values()] for _ in range(rounds)]
+    return zip(commands, np.min(found, 0), strict=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        name, folder = sys.argv[1], Path(scratch)
+        for title, (seconds, peak) in small(folder) if name == "small" else growth(name, folder):
+            print(f"{title:36}{seconds:7.1f} s {peak:6.0f} MiB", flush=True)
