@@ -73,13 +73,17 @@ def _find(sheet: Sheet, roles: Roles, named: dict[str, list[str]], free: list[st
 
 
 def merged(sheet: Sheet, item: str) -> tuple[Sheet, list[str]]:
-    """Each example's first row, and the columns that differ among an example's votes."""
-    example = long.examples(sheet, item)
-    first = np.unique(example, return_index=True)[1]
-    codes = ((name, pd.factorize(column)[0]) for name, column in sheet.columns.items())
-    return sheet.take(first), [
-        n for n, each in codes if (each != each[first][example]).mean() > 0.01
-    ]
+    """Each example's first filled cells, and the columns that differ among an example's votes."""
+    example, varying = long.examples(sheet, item), []
+    examples = sheet.take(np.unique(example, return_index=True)[1])
+    for name, column in sheet.columns.items():
+        codes, blank = pd.factorize(column)[0], (column.isna() | (column == "")).to_numpy(bool)
+        order = np.argsort(blank, kind="stable")
+        first = order[np.unique(example[order], return_index=True)[1]]
+        examples.columns[name] = column.iloc[first].reset_index(drop=True)
+        if ((codes != codes[first][example]) & ~blank).mean() > 0.01:
+            varying.append(name)
+    return examples, varying
 
 
 def _read_truth(

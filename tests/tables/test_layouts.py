@@ -146,3 +146,15 @@ def test_files_as_people_have_sent_them(cli, tmp_path):
             assert set(found["class_names"]) == set(row["class_names"].split("|"))
             truth = path.with_suffix(".truth.txt").read_text("utf-8").splitlines()
             assert (pljax.load(tmp_path).labels.label == truth).mean() >= 0.9, path.name
+
+
+def test_an_examples_features_may_stand_beside_only_one_of_its_votes():
+    votes = LONG.assign(worker=[*"abc"] * 24, answer=NAMES[SAID].ravel())
+    table = pljax.read(votes.assign(x=votes.x.where(votes.worker == "b")))
+    np.testing.assert_array_equal(table.features.x, X.x)
+
+
+@pytest.mark.parametrize("slip", ["cat.", "ｃａｔ"])
+def test_classes_that_differ_only_in_their_marks_get_a_note(slip):
+    table = pljax.read(X.assign(candidates=[slip, *NAMES[Y[1:]]]))
+    assert any("spell them alike" in note and slip in note for note in table.notes)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from pljax._limits import check_mask_size
 from pljax.errors import listing
 from pljax.tables._annotations import Votes
 from pljax.tables._cells import OTHER_JOINS, NestedCell, in_order, parts, spellings, split_cells
-from pljax.tables._sheet import Sheet
+from pljax.tables._sheet import Sheet, simplified
 from pljax.tables._truth import WHOLE
 from pljax.tables._values import MISSING
 from pljax.tables.layouts import negations, taxonomy
@@ -87,6 +88,11 @@ def _by_position(cells: list[str], sets: dict[str, list[str]]) -> dict[str, list
 def _note_odd_names(sheet: Sheet, classes: list[str]) -> None:
     if odd := [name for name in classes if name.casefold() in MISSING]:
         sheet.notes.append(f"{odd[0]!r} is taken as a class. For no candidate, leave a cell empty.")
+    plain: dict[str, list[str]] = {}
+    for name in classes:
+        plain.setdefault(simplified(unicodedata.normalize("NFKC", name)), []).append(repr(name))
+    if alike := next((each for key, each in plain.items() if key and each[1:]), None):
+        sheet.notes.append(f"{listing(alike)} are different classes. If not, spell them alike.")
     known = set(classes)
     if joined := [repr(name) for name in classes if parts(name, "|".join(OTHER_JOINS), known)[1:]]:
         sheet.notes.append(
