@@ -1,6 +1,8 @@
 """Batch norm and dropout on which padding and the number of devices have no effect."""
 
+import functools
 import inspect
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -35,6 +37,47 @@ def given(layer: Any, args: tuple, kwargs: dict) -> tuple[jax.Array, dict[str, A
     return next(iter(arguments.values())), arguments
 
 
+class _Over(NamedTuple):
+    """Where a batch norm takes its statistics."""
+
+    axes: tuple[int, ...]
+    devices: str | None
+    epsilon: float
+
+    def sum(self, terms: jax.Array, counted: jax.Array) -> jax.Array:
+        """On this device. Masking comes as late as it can, where the array is small."""
+        early = tuple(axis for axis in self.axes if counted.shape[axis] == 1)
+        return jnp.where(counted, terms.sum(early, keepdims=True), 0).sum(self.axes, keepdims=True)
+
+    def mean(self, sums: jax.Array, like: jax.Array, counted: jax.Array) -> jax.Array:
+        spread = math.prod(like.shape[axis] // counted.shape[axis] for axis in self.axes)
+        both = sums, spread * counted.sum(self.axes, jnp.float32, keepdims=True)
+        return jnp.divide(*(both if self.devices is None else jax.lax.psum(both, self.devices)))
+
+
+def _normalise_forward(over: _Over, values: Any, scale: Any, bias: Any, masks: Any) -> Any:
+    real, counted = masks
+    mean = over.mean(over.sum(values, counted), values, counted)
+    variance = over.mean(over.sum(jnp.square(values - mean), counted), values, counted)
+    inverse = jax.lax.rsqrt(variance + over.epsilon)
+    outputs = (values - mean) * (real * scale * inverse) + bias
+    return (outputs, mean, variance), (values, mean, inverse, scale, masks)
+
+
+def _normalise_backward(over: _Over, saved: Any, cotangents: Any) -> Any:
+    """Two sums and one pass, where autodiff would keep and read several copies of the batch."""
+    (values, mean, inverse, scale, (real, counted)), cotangent = saved, cotangents[0]
+    of_bias = over.sum(cotangent, real)
+    of_scale = over.sum(cotangent * (values - mean), real) * inverse
+    shift, slope = (counted * over.mean(each, values, counted) for each in (of_bias, of_scale))
+    of_values = (cotangent - shift - (values - mean) * (slope * inverse)) * (real * scale * inverse)
+    return of_values, of_scale, of_bias, None
+
+
+_normalise = jax.custom_vjp(lambda *given: _normalise_forward(*given)[0], nondiff_argnums=(0,))
+_normalise.defvjp(_normalise_forward, _normalise_backward)
+
+
 def batch_norm(
     layer: Any, inputs: jax.Array, mask: Any, stored: Sequence[Any], training: Training | None
 ) -> tuple[jax.Array, Sequence[Any]]:
@@ -46,26 +89,21 @@ def batch_norm(
     kept = [axis % values.ndim for axis in jax.tree.leaves(layer.axis)]
     reduced = tuple(axis for axis in range(values.ndim) if axis not in kept)
     shape = [size if axis in kept else 1 for axis, size in enumerate(values.shape)]
-    mean, variance, scale, bias = (jnp.reshape(x, shape) if jnp.ndim(x) else x for x in stored)
+    mean, variance, scale, bias = (
+        jnp.reshape(x, shape) if jnp.ndim(x) else jnp.full(shape, x, jnp.float32) for x in stored
+    )
     running = stored[:2]
-    if training is not None:
+    if training is None:
+        outputs = (values - mean) * (scale * jax.lax.rsqrt(variance + layer.epsilon)) + bias
+    else:
         real = (training.rows_of(inputs) >= 0).reshape(-1, *[1] * (values.ndim - 1))
-        counted = real if mask is None else real & mask
-
-        def total(terms: Any) -> jax.Array:
-            sums = jnp.where(counted, terms, 0).sum(reduced, keepdims=True)
-            return sums if training.axis is None else jax.lax.psum(sums, training.axis)
-
-        spread = [values.shape[axis] // counted.shape[axis] for axis in reduced]
-        count = total(jnp.prod(jnp.array(spread, jnp.float32)))
-        mean = total(values) / count
-        values = jnp.where(real, values, mean)
-        variance = total(jnp.square(values - mean)) / count
+        masks = real, real if mask is None else real & mask
+        over = _Over(reduced, training.axis, layer.epsilon)
+        outputs, *found = _normalise(over, values, scale, bias, masks)
         running = [
             layer.momentum * old + (1 - layer.momentum) * new.reshape(old.shape)
-            for old, new in zip(running, (mean, variance), strict=True)
+            for old, new in zip(running, found, strict=True)
         ]
-    outputs = (values - mean) * (scale * jax.lax.rsqrt(variance + layer.epsilon)) + bias
     return outputs.astype(layer.dtype or jnp.float32), running
 
 

@@ -12,10 +12,13 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
+from pljax.models import _winograd
 from pljax.models._layers import contract, weights
 
 # Below this many channels, the taps' products are too thin, and are joined into one.
 _NARROW = 32
+_LONGEST_ROW = 256  # pixels × channels
+_WIDE = 64  # from here, Winograd's products outweigh its maps
 
 
 def _plain(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
@@ -50,20 +53,46 @@ def _kernel_gradient(inputs: jax.Array, cotangent: jax.Array, pad: int, side: in
     return products(_windows(cotangent, side - 1 - pad, side), inputs)[::-1, ::-1].swapaxes(2, 3)
 
 
+def _by_rows(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
+    """For very few channels: rows times a banded matrix, whose zeros cost less than gathers."""
+    (count, height, width, _), side = inputs.shape, len(kernel)
+    rows = jnp.pad(inputs.reshape(count, height, -1), ((0, 0), (pad, pad), (0, 0)))
+    height, across = (size + 2 * pad - side + 1 for size in (height, width))
+    bands = jnp.stack([jnp.eye(width, across, pad - tap, kernel.dtype) for tap in range(side)])
+    matrix = jnp.einsum("jxy,ijco->ixcyo", bands, kernel).reshape(-1, across * kernel.shape[-1])
+    windows = jnp.concatenate([rows[:, i : i + height] for i in range(side)], -1)
+    return (windows.reshape(count * height, -1) @ matrix).reshape(count, height, across, -1)
+
+
+def _is_wide(kernel: jax.Array) -> bool:
+    return len(kernel) == 3 and min(kernel.shape[2:]) >= _WIDE and kernel.dtype == jnp.float32
+
+
+def _forward(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
+    if not _is_wide(kernel):
+        return _plain(inputs, kernel, pad)
+    return jax.lax.platform_dependent(
+        cpu=lambda: _winograd.convolve(inputs, kernel, pad),
+        default=lambda: _plain(inputs, kernel, pad),
+    )
+
+
 def _backward(pad: int, saved: Any, cotangent: jax.Array) -> tuple[jax.Array, jax.Array]:
     inputs, kernel = saved
     return jax.lax.platform_dependent(
         cpu=lambda: (
-            _plain(cotangent, kernel[::-1, ::-1].swapaxes(2, 3), len(kernel) - 1 - pad),
-            _kernel_gradient(inputs, cotangent, pad, len(kernel)),
+            _forward(cotangent, kernel[::-1, ::-1].swapaxes(2, 3), len(kernel) - 1 - pad),
+            _winograd.kernel_gradient(inputs, cotangent, pad)
+            if _is_wide(kernel)
+            else _kernel_gradient(inputs, cotangent, pad, len(kernel)),
         ),
         default=lambda: jax.vjp(functools.partial(_plain, pad=pad), *saved)[1](cotangent),
     )
 
 
-_convolve = jax.custom_vjp(_plain, nondiff_argnums=(2,))
+_convolve = jax.custom_vjp(_forward, nondiff_argnums=(2,))
 _convolve.defvjp(
-    lambda inputs, kernel, pad: (_plain(inputs, kernel, pad), (inputs, kernel)), _backward
+    lambda inputs, kernel, pad: (_forward(inputs, kernel, pad), (inputs, kernel)), _backward
 )
 
 
@@ -91,6 +120,9 @@ class Conv(nn.Module):
             taps = jnp.concatenate(_windows(inputs, self.side // 2, self.side, self.stride), 1)
             flat = contract(taps, kernel.reshape(-1, self.features), (1, 0), self.dtype)
             outputs = flat.reshape(*inputs[:, :: self.stride, :: self.stride].shape[:-1], -1)
+        elif max(shape[2:]) * inputs.shape[2] <= _LONGEST_ROW and self.side > 3:
+            narrow = inputs.astype(self.dtype), kernel.astype(self.dtype)
+            outputs = _by_rows(*narrow, self.pad * (self.side // 2)).astype(jnp.float32)
         else:
             narrow = inputs.astype(self.dtype), kernel.astype(self.dtype)
             outputs = _convolve(*narrow, self.pad * (self.side // 2)).astype(jnp.float32)

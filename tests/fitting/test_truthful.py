@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
+import scipy.stats
 
 import pljax
 from pljax import InputError
@@ -221,3 +222,8 @@ def test_the_final_classifier_is_as_good_as_its_folds_on_lost():
     fitted = pljax.fit(frame.iloc[train].assign(candidates=sets), loss="kernel")
     # Fuchs and Kalinke (2025) have 81.24 as their best.
     assert (fitted.predict(frame.iloc[test]).label == names[table.truth[test]]).mean() > 0.8124
+
+
+def test_in_a_large_table_the_interval_is_clopper_and_pearsons():
+    exact = scipy.stats.binomtest(90, 100).proportion_ci()
+    np.testing.assert_allclose(accuracy_interval(10, 100, 10**6, 0), exact, atol=1e-3)

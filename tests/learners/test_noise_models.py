@@ -59,3 +59,11 @@ def test_a_rule_that_seldom_abstains_weighs_less():
     row, voter = np.r_[0:98, 0:9], np.repeat([0, 1], [98, 9])
     model = Voters.rules(ballots(Votes(row, voter, voter, np.ones(107)), (98, 2), 2), 2)
     np.testing.assert_allclose(model.log_likelihood[0], -np.log([0.99, 0.1]))
+
+
+def test_a_voters_matrix_is_the_chance_of_each_vote_given_the_truth():
+    truth = np.repeat([0, 1], [9000, 1000])
+    said = np.where(np.arange(10_000) % 5, truth, 1 - truth)
+    cast = ballots(Votes(np.arange(10_000), 0 * said, said, np.ones(10_000)), (10_000, 2), 1)
+    matrix = np.exp(Voters(cast, 2, np.zeros(2)).refit(np.eye(2)[truth]).weights)
+    np.testing.assert_allclose(matrix, [[0.8, 0.2], [0.2, 0.8]], atol=0.01)

@@ -35,12 +35,13 @@ def test_parameter_counts(name, shape, count, dtype):
 
 
 @pytest.mark.parametrize(
-    ("channels", "pad"), [((3, 5), 1), ((5, 3), 1), ((5, 3), 0), ((40, 33), 0)]
+    ("channels", "pad"),
+    [((3, 5), 1), ((5, 3), 1), ((5, 3), 0), ((40, 33), 0), ((64, 65), 1), ((64, 64), 0)],
 )
 def test_the_convolutions_gradient_is_xlas(channels, pad):
     inputs, kernel = (
         RANDOM.random((2, 5, 6, channels[0]), "f"),
-        RANDOM.random((3, 3, *channels), "f"),
+        RANDOM.random((3, 3, *channels), "f") / channels[0],
     )
 
     def gradients(convolve):
@@ -57,6 +58,13 @@ def test_a_strided_convolution_is_xlas(side):
     images, kernel = RANDOM.random((2, 5, 6, 3), "f"), RANDOM.random((side, side, 3, 4), "f")
     ours = Conv(4, side, stride=2).apply({"params": {"kernel": kernel}}, images)
     np.testing.assert_allclose(ours, _plain(images, kernel, side // 2)[:, ::2, ::2], rtol=1e-5)
+
+
+@pytest.mark.parametrize("pad", [False, True])
+def test_a_convolution_by_rows_is_xlas(pad):
+    images, kernel = RANDOM.random((2, 7, 9, 2), "f"), RANDOM.random((5, 5, 2, 3), "f")
+    ours = Conv(3, 5, pad).apply({"params": {"kernel": kernel}}, images)
+    np.testing.assert_allclose(ours, _plain(images, kernel, 2 * pad), rtol=1e-5)
 
 
 def test_pooling_is_flaxs():

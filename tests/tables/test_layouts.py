@@ -158,3 +158,9 @@ def test_an_examples_features_may_stand_beside_only_one_of_its_votes():
 def test_classes_that_differ_only_in_their_marks_get_a_note(slip):
     table = pljax.read(X.assign(candidates=[slip, *NAMES[Y[1:]]]))
     assert any("spell them alike" in note and slip in note for note in table.notes)
+
+
+def test_a_parent_halfway_down_stands_only_for_its_own_leaves():
+    paths = ["a > b", "a > b > c", "a > b > d", "a > e"]
+    table = pljax.read(X.assign(category=paths * 6))
+    assert np.array(table.classes)[table.candidates[0]].tolist() == paths[1:3]

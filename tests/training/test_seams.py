@@ -56,6 +56,24 @@ def test_batch_norm_with_padding_equals_flaxs_own_without():
     assert ours.features.shape == (6, 64)
 
 
+def test_batch_norms_gradient_with_padding_equals_flaxs_own_without():
+    module, x = Odd(), IMAGES[:6] / np.float32(16)
+    params, statistics = network_of(module).init(jax.random.key(0), x)
+    batch = Training(jnp.array([0, 1, 2, 3, -1, -1]), jax.random.key(0), None)
+
+    def ours(params, x):
+        return jnp.sin(network_of(module).apply(params, statistics, x, batch)[0].logits[:4]).sum()
+
+    def theirs(params, x):
+        given = {"rngs": {"noise": jax.random.key(0)}, "mutable": "batch_stats"}
+        return jnp.sin(
+            module.apply({"params": params, **statistics}, x[:4], False, **given)[0]
+        ).sum()
+
+    found = (jax.jit(jax.grad(each, (0, 1)))(params, x) for each in (ours, theirs))
+    chex.assert_trees_all_close(*found, atol=1e-4)
+
+
 def test_a_sequential_module_trains_with_its_statistics():
     layers = [
         lambda x: x.reshape(len(x), -1),
@@ -153,3 +171,24 @@ def test_any_real_row_can_be_a_partner_and_no_other():
     partners = np.array(jax.vmap(rows.partners)(jax.random.split(jax.random.key(0), 100)))[:, :5]
     assert [set(each) for each in partners.T] == [set(range(5)) - {i} for i in range(5)]
     assert rows.partners(None)[:5].tolist() == [4, 0, 1, 2, 3]
+
+
+def test_every_parameter_decays_and_rows_without_candidates_cost_nothing():
+    model = nn.Sequential(
+        [lambda x: x.reshape(len(x), -1), nn.Dense(10, bias_init=nn.initializers.ones)]
+    )
+    constant = Objective(loss=lambda step: (0 * step.outputs.logits[:, 0] + 1, None))
+    run = Run(constant, MASK & (np.arange(121) < 11)[:, None], 0.5, 0.2)
+    trainer = Trainer(model, IMAGES, [run], epochs=1, batch_size=121, devices=one_device())
+    first = jax.tree.map(np.array, trainer.variables())
+    chex.assert_trees_all_close(trainer.fit().variables(), jax.tree.map(lambda x: 0.9 * x, first))
+    assert trainer.history["loss"][0, 0] == pytest.approx(11 / 121)
+
+
+def test_mixup_mixes_the_losses_as_it_mixes_the_inputs():
+    # Each input is its own label, so a mixed one shows the share of either partner.
+    shares = methods.stateless(lambda logits, candidates: (logits * candidates).sum(-1))
+    model = nn.Sequential([nn.Dense(2, kernel_init=lambda *_: jnp.eye(2))])
+    mixing, run = Augmentation(mixup=0.2), Run(shares, np.eye(2, dtype=bool), 1e-9, 0)
+    trainer = Trainer(model, np.eye(2), [run], epochs=9, augmentation=mixing, devices=one_device())
+    assert (trainer.fit().history["loss"] >= 0.5).all()  # λ² + (1 - λ)²
