@@ -80,7 +80,9 @@ def _parts(value: Any, home: str | None, depth: int = 0) -> Iterator[object]:
     if isinstance(value, types.FunctionType):
         yield value.__qualname__
         inner = [cell.cell_contents for cell in value.__closure__ or ()]
-        if value.__module__ == home or not value.__module__.startswith(("pljax", "jax", "flax")):
+        if value.__module__ == home or not str(value.__module__).startswith(
+            ("pljax", "jax", "flax")
+        ):
             used = [value.__globals__.get(name) for name in value.__code__.co_names]
             inner += [value.__code__, value.__defaults__, value.__kwdefaults__]
             inner += used if value.__module__ == home else []

@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 
+from pljax._settings import SETTINGS, grid_of
 from pljax.cli import main
-from pljax.cli._parser import grid_of, parse
+from pljax.cli._parser import keywords, parse
 from pljax.runs.config import expand
 from tests.helpers import ROOT
 
@@ -26,7 +27,8 @@ def run_command(line):
     if "--encoder" in words:
         assert parse(words).encoder
     elif words[0] == "run" and re.search("mnist|cifar", line):
-        assert len(expand(grid_of(parse(words)))) == 1
+        settings = {name: each for name, each in keywords(parse(words)).items() if name in SETTINGS}
+        assert len(expand(grid_of(settings))) == 1
     else:
         too_long = words[0] == "sweep" and re.search("mnist|cifar|experiments/", line)
         assert main([*words, "--dry-run"] if too_long else words) == 0, line
@@ -39,7 +41,7 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
             ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("checkpoints")
         )
     monkeypatch.chdir(tmp_path)
-    text, names = page.read_text("utf-8"), {}
+    text, names = page.read_text("utf-8"), {"__name__": "__main__"}
     for language, title, code in BLOCK.findall(text):
         if title:
             (tmp_path / title).write_text(code)

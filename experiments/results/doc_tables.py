@@ -7,7 +7,6 @@ import numpy as np
 from pljax.reports.formats import as_markdown
 from pljax.reports.sections import Section, row_of
 from pljax.reports.tables import Cell, tables_of
-from pljax.runs import published
 from pljax.runs.config import resolve
 
 TOLERANCE = 2
@@ -83,22 +82,6 @@ def differing(section: Section) -> str:
             )
     rows = [[*key, ", ".join(cells)] for key, cells in sorted(found.items())]
     return _markdown(["model", "loss", "cells, with ours less the published figure"], rows, 3)
-
-
-def search(section: Section) -> str:
-    """For each rate and decay, the mean gap to the published training accuracy."""
-    gaps = {}
-    for run in section.runs:
-        if result := run["result"]:
-            config = run["config"]
-            gap = 100 * result["train_accuracy"] - published.figure_for(config, "train").mean
-            setting = f"{config['lr']:g}, {config['weight_decay']:g}"
-            gaps.setdefault(config["loss"], {}).setdefault(setting, []).append(abs(gap))
-    rows = [
-        [loss, "; ".join(f"{setting}: {np.mean(each):.1f}" for setting, each in tried.items())]
-        for loss, tried in gaps.items()
-    ]
-    return _markdown(["loss", "rate, decay: gap in points"], rows, 2)
 
 
 def rates() -> str:

@@ -64,7 +64,7 @@ def body_of(words: str, write: bool) -> str:
     sections = list(map(section_of, recipes))
     if name == "figures":
         return figures(*recipes, *sections, write)
-    if name in ("agreement", "differing", "rates", "search"):
+    if name in ("agreement", "differing", "rates"):
         return getattr(doc_tables, name)(*sections)
     return doc_tables.results(*sections, name)
 
@@ -77,7 +77,7 @@ def main() -> None:
     for page in (ROOT / "docs").rglob("*.md"):
         write_text(page, filled(page.read_text("utf-8"), write=True))
     curves = {"KMNIST, MLP, Case 1": {}}
-    for run in section_of("average-losses").runs:
+    for run in section_of("clean-label-rates").runs:
         loss = run["config"]["loss"]
         if row_of(run) == ("kmnist", "mlp", "case-1") and loss in ("mae", "cce") and run["result"]:
             curves["KMNIST, MLP, Case 1"].setdefault(loss, []).append(run)
