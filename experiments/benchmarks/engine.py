@@ -116,6 +116,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--eager", action="store_true", help="leave torch.compile out")
     parser.add_argument("--gpu", action="store_true", help=f"run {', '.join(GPU_CASES)}")
+    parser.add_argument("--rows", type=int, help="fewer, to try the script out")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(every):
         parser.error(f"unknown case {unknown.pop()}")
@@ -123,7 +124,7 @@ def main() -> None:
         print('PyTorch is left out. For it, run: pip install ".[benchmark]"')
     os.environ |= ALLOCATOR
     for name in arguments.cases or (GPU_CASES if arguments.gpu else CASES):
-        compare(every[name], arguments)
+        compare(every[name]._replace(rows=arguments.rows or every[name].rows), arguments)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ import pandas as pd
 from pljax.tables._annotations import Annotations
 from pljax.tables._find import VOTER
 from pljax.tables._sheet import Sheet, simplified
-from pljax.tables._values import MISSING, decimal_mark, looks_like_dates, typed_column
+from pljax.tables._values import MISSING, decimal_mark, looks_like_dates, typed_column, unit_of
 
-_MANY_LEVELS = 100
+_MANY_LEVELS, _MANY_ROWS = 100, 100_000
 _AS_TRUTH = "If they are the true labels, pass it as --truth"
 
 
@@ -82,4 +82,6 @@ def features_of(
         else:
             columns[name], kinds[name] = values, kind
             sheet.notes += _describe(name, kind, values, said)
+            if kind == "number" and len(values) > _MANY_ROWS and not unit_of(sheet, name):
+                sheet.columns[name] = values  # its text takes more memory than all that follows
     return pd.DataFrame(columns, pd.RangeIndex(len(sheet.lines)), copy=False), kinds, unique

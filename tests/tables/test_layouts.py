@@ -164,3 +164,13 @@ def test_a_parent_halfway_down_stands_only_for_its_own_leaves():
     paths = ["a > b", "a > b > c", "a > b > d", "a > e"]
     table = pljax.read(X.assign(category=paths * 6))
     assert np.array(table.classes)[table.candidates[0]].tolist() == paths[1:3]
+
+
+def test_a_long_table_drops_the_text_of_its_numbers_and_reads_the_same(tmp_path, monkeypatch):
+    X.assign(w=[f"{y} kg" for y in Y], candidates=NAMES[Y]).to_csv(tmp_path / "t.csv", index=False)
+    short = pljax.read(tmp_path / "t.csv")
+    monkeypatch.setattr("pljax.tables._usable._MANY_ROWS", 10)
+    long = pljax.read(tmp_path / "t.csv")
+    assert long.features.equals(short.features) and long.reading() == short.reading()
+    assert long.sheet.columns["x"].dtype == float
+    assert len(pljax.fit(long, loss="logistic").to_check.x) == 24
