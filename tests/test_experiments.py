@@ -46,7 +46,7 @@ def test_agreement_counts_the_cells_that_chose_the_rates_apart(script):
 
 
 @pytest.mark.parametrize(
-    "recipe", (ROOT / "experiments" / "recipes").glob("*.toml"), ids=lambda path: path.stem
+    "recipe", sorted((ROOT / "experiments" / "recipes").glob("*.toml")), ids=lambda path: path.stem
 )
 def test_every_recipe_names_runs(recipe, monkeypatch):
     monkeypatch.chdir(ROOT)

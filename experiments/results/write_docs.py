@@ -16,7 +16,7 @@ import doc_tables
 
 from pljax._files import write_text
 from pljax.reports.figures import figures_of, learning_curves
-from pljax.reports.pages import image_bytes
+from pljax.reports.plotting import image_bytes
 from pljax.reports.sections import Section, records_under, row_of
 from pljax.runs import from_recipe, identity
 
