@@ -23,7 +23,9 @@ def results(section: Section, name: str) -> str:
     """Rows with nothing run are named, not shown. Such columns are left out."""
     labelled = list(zip(section.labels(), section.runs, strict=True))
     columns = {label for label, run in labelled if run["result"]}
-    section = dataclasses.replace(section, runs=[run for label, run in labelled if label in columns])
+    section = dataclasses.replace(
+        section, runs=[run for label, run in labelled if label in columns]
+    )
     shown = next((each for each in tables_of(section) if each.name == name), None)
     rows = shown.rows if shown else {}
     run = {key: row for key, row in rows.items() if any(c.values or c.diverged for c in row)}

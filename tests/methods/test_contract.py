@@ -19,21 +19,15 @@ STATEFUL = [
     for n in NAMES
     if n not in SIMPLE or jax.tree.leaves(jax.eval_shape(methods.get(n).init, MASK))
 ]
-RATES = {
-    "scl-nl": 1.0,
-    "scl-exp": 1.0,
-    "forward": 1.0,
-    "scl-lw": 3.0,
-    "op-w": 0.5,
-    "ga": 0.01,
-    "pico-plus": 0.02,
-}
+RATES = {"scl-nl": 1.0, "scl-exp": 1.0, "forward": 1.0, "scl-lw": 3.0, "op-w": 0.5, "ga": 0.01}
+# These sets are clean, and PiCO+ would distrust 40% of them.
+OPTIONS = {"pop": {"warm_up": 1, "threshold": 0.3}, "pico-plus": {"trusted": 0.95}}
 WEAK = ("nn", "ga")  # in PLENCH too
 
 
 def stack(names, devices, epochs):
     def run(name):
-        options = {"warm_up": 1, "threshold": 0.3} if name == "pop" else {}
+        options = OPTIONS.get(name, {})
         mask = np.eye(10)[LABELS] if name == "supervised" else MASK
         return Run(methods.get(name, **options), mask, RATES.get(name, 0.1), 1e-4, "cosine")
 
