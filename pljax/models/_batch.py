@@ -1,6 +1,5 @@
 """Batch norm and dropout on which padding and the number of devices have no effect."""
 
-import functools
 import inspect
 import math
 from collections.abc import Sequence
