@@ -43,7 +43,7 @@ class Scaler(NamedTuple):
         binary = ((values == 0) | (values == 1) | np.isnan(values)).all(0)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # a column may be all gaps
-            low, high = (np.nanquantile if gaps.size else np.quantile)(
+            low, high = (np.nanquantile if np.isnan(values).any() else np.quantile)(
                 values, [0.02, 0.98], 0
             ).reshape(2, -1)
             reach = np.where(high > low, 2 * (high - low), np.inf)
