@@ -120,12 +120,11 @@ class Conv(nn.Module):
             taps = jnp.concatenate(_windows(inputs, self.side // 2, self.side, self.stride), 1)
             flat = contract(taps, kernel.reshape(-1, self.features), (1, 0), self.dtype)
             outputs = flat.reshape(*inputs[:, :: self.stride, :: self.stride].shape[:-1], -1)
-        elif max(shape[2:]) * inputs.shape[2] <= _LONGEST_ROW and self.side > 3:
-            narrow = inputs.astype(self.dtype), kernel.astype(self.dtype)
-            outputs = _by_rows(*narrow, self.pad * (self.side // 2)).astype(jnp.float32)
         else:
+            thin = self.side > 3 and max(shape[2:]) * inputs.shape[2] <= _LONGEST_ROW
+            convolve = _by_rows if thin else _convolve
             narrow = inputs.astype(self.dtype), kernel.astype(self.dtype)
-            outputs = _convolve(*narrow, self.pad * (self.side // 2)).astype(jnp.float32)
+            outputs = convolve(*narrow, self.pad * (self.side // 2)).astype(jnp.float32)
         return outputs if bias is None else outputs + bias
 
 

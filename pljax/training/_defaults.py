@@ -34,8 +34,8 @@ def with_defaults(start: dict[str, Any], given: dict[str, Any]) -> dict[str, Any
 
 def recommended(method: Method | Objective, images: bool) -> dict[str, Any]:
     """For a network outside any paper's protocol: noise-aware's, whose augmentation is its own."""
-    facts = {"protocol": "noise-aware", "edition": EDITION, "images": images, "batch_size": 256}
-    usual = with_defaults(facts | {"cutout": 0}, {})
+    facts = {"protocol": "noise-aware", "edition": EDITION, "images": images}
+    usual = with_defaults(facts | {"batch_size": 256, "cutout": 0}, {})
     plan = Augmentation(
         usual["shift"], usual["shift_rate"], cutout=usual["cutout"], mixup=usual["mixup"]
     )

@@ -35,9 +35,9 @@ class Named(NamedTuple):
 
     def votes(self, row: np.ndarray, voter: np.ndarray) -> Votes:
         """One vote for each cell. `row` and `voter` broadcast against `codes`."""
-        cast = self.masks.sum(1)[self.codes] > 0
-        row, voter = (np.broadcast_to(each, cast.shape)[cast] for each in (row, voter))
         sizes, labels = self.masks.sum(1), self.masks.nonzero()[1]
+        cast = sizes[self.codes] > 0
+        row, voter = (np.broadcast_to(each, cast.shape)[cast] for each in (row, voter))
         size, first = sizes[self.codes[cast]], (sizes.cumsum() - sizes)[self.codes[cast]]
         vote = np.repeat(np.arange(len(size)), size)
         within = np.arange(len(vote)) - (size.cumsum() - size)[vote]
