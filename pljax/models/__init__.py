@@ -14,7 +14,8 @@ from pljax import _own
 from pljax.errors import unknown_name
 from pljax.models._batch import Training
 from pljax.models._dense import MLP, Linear, Shallow
-from pljax.models._image_models import ConvNet, DenseNet, LeNet
+from pljax.models._image_models import ConvNet, DenseNet
+from pljax.models._lenet import LeNet
 from pljax.models._network import Network, Outputs, network_of
 from pljax.models._residual import ResNet18, WideResNet
 

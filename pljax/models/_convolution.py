@@ -17,7 +17,6 @@ from pljax.models._layers import contract, weights
 
 # Below this many channels, the taps' products are too thin, and are joined into one.
 _NARROW = 32
-_LONGEST_ROW = 256  # pixels × channels
 _WIDE = 64  # from here, Winograd's products outweigh its maps
 
 
@@ -51,17 +50,6 @@ def _kernel_gradient(inputs: jax.Array, cotangent: jax.Array, pad: int, side: in
     if inputs.shape[-1] <= cotangent.shape[-1]:
         return products(_windows(inputs, pad, side), cotangent)
     return products(_windows(cotangent, side - 1 - pad, side), inputs)[::-1, ::-1].swapaxes(2, 3)
-
-
-def _by_rows(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
-    """For very few channels: rows times a banded matrix, whose zeros cost less than gathers."""
-    (count, height, width, _), side = inputs.shape, len(kernel)
-    rows = jnp.pad(inputs.reshape(count, height, -1), ((0, 0), (pad, pad), (0, 0)))
-    height, across = (size + 2 * pad - side + 1 for size in (height, width))
-    bands = jnp.stack([jnp.eye(width, across, pad - tap, kernel.dtype) for tap in range(side)])
-    matrix = jnp.einsum("jxy,ijco->ixcyo", bands, kernel).reshape(-1, across * kernel.shape[-1])
-    windows = jnp.concatenate([rows[:, i : i + height] for i in range(side)], -1)
-    return (windows.reshape(count * height, -1) @ matrix).reshape(count, height, across, -1)
 
 
 def _is_wide(kernel: jax.Array) -> bool:
@@ -121,10 +109,8 @@ class Conv(nn.Module):
             flat = contract(taps, kernel.reshape(-1, self.features), (1, 0), self.dtype)
             outputs = flat.reshape(*inputs[:, :: self.stride, :: self.stride].shape[:-1], -1)
         else:
-            thin = self.side > 3 and max(shape[2:]) * inputs.shape[2] <= _LONGEST_ROW
-            convolve = _by_rows if thin else _convolve
             narrow = inputs.astype(self.dtype), kernel.astype(self.dtype)
-            outputs = convolve(*narrow, self.pad * (self.side // 2)).astype(jnp.float32)
+            outputs = _convolve(*narrow, self.pad * (self.side // 2)).astype(jnp.float32)
         return outputs if bias is None else outputs + bias
 
 

@@ -70,28 +70,3 @@ class ConvNet(nn.Module):
         for channels in (512, 256, 128):
             hidden = unit(hidden, channels, pad=False)
         return Dense(self.num_classes, **style(self))(hidden.mean((1, 2)))
-
-
-class LeNet(nn.Module):
-    """LeNet-5 with ReLU and max pooling: 61,706 parameters on 28×28 grey images of ten classes.
-
-    Images of under 28 pixels a side are padded to that with zeros.
-    """
-
-    num_classes: int
-    dtype: DTypeLike = jnp.float32
-    initialisation: str = "xavier"
-    loops_well = True
-
-    @nn.compact
-    def __call__(self, inputs: jax.Array, train: bool = False) -> jax.Array:
-        check_images("lenet", inputs, 1)
-        margins = [max(28 - side, 0) for side in inputs.shape[1:3]]
-        hidden = jnp.pad(inputs, [(0, 0), *((m // 2, m - m // 2) for m in margins), (0, 0)])
-        for channels, pad in ((6, True), (16, False)):
-            hidden = Conv(channels, 5, pad, use_bias=True, **style(self))(hidden)
-            hidden = nn.relu(pool(hidden, jnp.maximum))
-        hidden = hidden.reshape(len(hidden), -1)
-        for width in (120, 84):
-            hidden = nn.relu(Dense(width, **style(self))(hidden))
-        return Dense(self.num_classes, **style(self))(hidden)

@@ -25,7 +25,7 @@ _LARGEST_STACK = {
 _FREE = ("loss", "options", "process", "lr", "weight_decay", "schedule", "configuration")
 _MEMORY_SHARE = 0.4
 # The share of a large product's rate that a training step keeps, roughly.
-_EFFICIENCY = {"mlp": 0.7, "densenet": 0.15, "lenet": 0.15}
+_EFFICIENCY = {"mlp": 0.7, "densenet": 0.15, "lenet": 0.5}
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 import functools
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ import pytest
 from pljax import InputError, models
 from pljax.models._convolution import Conv, _convolve, _plain, pool
 from pljax.models._layers import Dense
+from pljax.models._lenet import PooledConv
 
 RANDOM = np.random.default_rng(0)
 
@@ -61,10 +63,23 @@ def test_a_strided_convolution_is_xlas(side):
 
 
 @pytest.mark.parametrize("pad", [False, True])
-def test_a_convolution_by_rows_is_xlas(pad):
-    images, kernel = RANDOM.random((2, 7, 9, 2), "f"), RANDOM.random((5, 5, 2, 3), "f")
-    ours = Conv(3, 5, pad).apply({"params": {"kernel": kernel}}, images)
-    np.testing.assert_allclose(ours, _plain(images, kernel, 2 * pad), rtol=1e-5)
+def test_a_pooled_convolution_and_its_gradients_are_flaxs(pad):
+    images = RANDOM.random((2, 11, 12, 2), "f")
+    images[0, :8] = 0.5  # a flat background makes the pool's outputs tie
+    params = {"kernel": RANDOM.random((5, 5, 2, 3), "f") - 0.5, "bias": RANDOM.random(3, "f")}
+
+    def ours(params, images):
+        return PooledConv(3, pad).apply({"params": params}, images.swapaxes(0, 3)).swapaxes(0, 3)
+
+    def flaxs(params, images):
+        layer = nn.Conv(3, (5, 5), padding=2 * pad)
+        return nn.max_pool(layer.apply({"params": params}, images), (2, 2), (2, 2))
+
+    def with_gradients(layer):
+        outputs, backward = jax.vjp(layer, params, images)
+        return outputs, backward(jnp.cos(outputs))
+
+    chex.assert_trees_all_close(with_gradients(ours), with_gradients(flaxs), atol=1e-4)
 
 
 def test_pooling_is_flaxs():
