@@ -11,6 +11,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from pljax._fusion import stored
+
 OPERATIONS = (
     *("identity", "autocontrast", "equalise", "posterise", "solarise"),
     *("brightness", "colour", "contrast", "sharpness"),
@@ -38,7 +40,9 @@ def _relevel(channel: jax.Array, index: jax.Array, strength: jax.Array) -> jax.A
         "posterise": levels >> dropped << dropped,
         "solarise": jnp.where(levels < 256 * strength, levels, 255 - levels),
     }
-    return _pick(index, levels, table).clip(0, 255).at[channel].get(mode="promise_in_bounds")
+    return (
+        stored(_pick(index, levels, table).clip(0, 255)).at[channel].get(mode="promise_in_bounds")
+    )
 
 
 def _blend(image: jax.Array, index: jax.Array, strength: jax.Array) -> jax.Array:
@@ -63,13 +67,16 @@ def _warp(image: jax.Array, index: jax.Array, strength: jax.Array) -> jax.Array:
     ys = {"rotate": turned[1], "shear y": y + amount * x, "shift y": y + amount * height}
     row, column = (jnp.floor(_pick(index, *each)).astype(jnp.int32) for each in ((y, ys), (x, xs)))
     inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
-    pixels = image.reshape(height * width, -1).take(row * width + column, 0, mode="clip")
-    return jnp.where(inside[..., None], pixels, 0)
+    pixels = jnp.pad(image.reshape(height * width, -1), ((0, 1), (0, 0)))
+    sources = stored(jnp.where(inside, row * width + column, height * width))
+    return stored(pixels).at[sources].get(mode="promise_in_bounds")
 
 
 def operation(image: jax.Array, index: jax.Array, strength: jax.Array) -> jax.Array:
     """One of `OPERATIONS`, at a strength in [0, 1), from bytes to bytes."""
-    levels = jax.vmap(_relevel, (2, None, None), 2)(image.astype(jnp.int32), index, strength)
+    levels = jax.vmap(_relevel, (2, None, None), 2)(
+        stored(image.astype(jnp.int32)), index, strength
+    )
     blended = _blend(levels.astype(jnp.float32), index, strength)
     return _warp(blended.astype(jnp.uint8), index, strength)
 

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 
+from pljax._fusion import stored
 from pljax.models._image_models import check_images
 from pljax.models._layers import Dense, contract, style, weights
 
@@ -21,7 +22,7 @@ def _patches(images: jax.Array, pad: int) -> jax.Array:
     index = windows[:, ::2, ::2].transpose(3, 4, 0, 1, 2)
     if pad:
         pixels = jnp.concatenate([pixels, jnp.zeros_like(pixels[:1])])
-    return pixels.at[index.reshape(-1, *index.shape[3:])].get(mode="promise_in_bounds")
+    return stored(pixels).at[index.reshape(-1, *index.shape[3:])].get(mode="promise_in_bounds")
 
 
 class PooledConv(nn.Module):
