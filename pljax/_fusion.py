@@ -11,6 +11,6 @@ def stored(array: jax.Array) -> jax.Array:
     each. It ignores `optimization_barrier` there, but never fuses across a scatter.
     """
     return jax.lax.platform_dependent(
-        cpu=lambda: array.ravel().at[jnp.zeros(2, jnp.int32)].add(0).reshape(array.shape),
+        cpu=lambda: array.at[(jnp.zeros(2, jnp.int32),) * array.ndim].add(0),
         default=lambda: array,
     )

@@ -69,13 +69,14 @@ class Worker:
         return f"  {self.name:20}{self.seconds:7.3f} s  compile {compiling:5.1f} s  peak {memory}"
 
 
-def race(workers: list[Worker], rounds: int) -> float:
-    """Runs the rounds, and returns the best rate of a large product that was seen among them."""
+def race(workers: list[Worker], rounds: int, floor: bool) -> float:
+    """Runs the rounds. For a `floor`, returns the best rate of a large product among them."""
     rate = 0.0
     for _ in range(rounds):
         for worker in workers:
             worker.round()
-        rate = max(rate, workers[0].ask("product_rate"))
+        if floor:  # its matrices would count toward pljax's peak, and split its heap
+            rate = max(rate, workers[0].ask("product_rate"))
     return rate
 
 
@@ -90,9 +91,9 @@ def compare(case: Case, arguments: argparse.Namespace) -> None:
         if not arguments.eager:
             with contextlib.suppress(EOFError):  # it needs a C++ compiler
                 workers.append(Worker("torch.compile", "peer", case, mode="compiled"))
-    rate, ours = race(workers, arguments.rounds), workers[0]
+    ours, flops = workers[0], workers[0].ask("flops")
+    rate = race(workers, arguments.rounds, bool(flops))
     print(case.title)
-    flops = ours.ask("flops")
     saving = ours.ask("checkpoint") if case.saves else None
     for worker in workers:
         print(f"{worker.describe()}  {worker.seconds / ours.seconds:5.2f}× pljax's time")

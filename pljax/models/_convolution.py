@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
+from pljax._fusion import stored
 from pljax.models import _winograd
 from pljax.models._layers import contract, weights
 
@@ -29,7 +30,7 @@ def _plain(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
 
 def _windows(images: jax.Array, pad: int, side: int, stride: int = 1) -> list[jax.Array]:
     """What each tap of a kernel sees, as ``[pixels, channels]``."""
-    padded = jnp.pad(images, ((0, 0), (pad, pad), (pad, pad), (0, 0)))
+    padded = stored(jnp.pad(images, ((0, 0), (pad, pad), (pad, pad), (0, 0))))
     height, width = (size - side + 1 for size in padded.shape[1:3])
     return [
         padded[:, row : row + height : stride, column : column + width : stride].reshape(
@@ -66,7 +67,7 @@ def _forward(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
 
 
 def _backward(pad: int, saved: Any, cotangent: jax.Array) -> tuple[jax.Array, jax.Array]:
-    inputs, kernel = saved
+    (inputs, kernel), cotangent = saved, stored(cotangent)
     return jax.lax.platform_dependent(
         cpu=lambda: (
             _forward(cotangent, kernel[::-1, ::-1].swapaxes(2, 3), len(kernel) - 1 - pad),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pljax.tables._annotations import Annotations
 from pljax.tables._find import VOTER
@@ -84,4 +85,5 @@ def features_of(
             sheet.notes += _describe(name, kind, values, said)
             if kind == "number" and len(values) > _MANY_ROWS and not unit_of(sheet, name):
                 sheet.columns[name] = values  # its text takes more memory than all that follows
+    pa.default_memory_pool().release_unused()  # or Arrow keeps that text's pages from NumPy
     return pd.DataFrame(columns, pd.RangeIndex(len(sheet.lines)), copy=False), kinds, unique

@@ -1,5 +1,6 @@
-"""pljax's side: several stacks take a device each, as in a sweep."""
+"""pljax's side: each core takes one stack after another, as in a sweep."""
 
+import os
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -35,7 +36,7 @@ class Contender:
             for number, (seed, batch, members) in enumerate(stacks)
         ]
         self.epochs = [case.epochs(batch) for _, batch, _ in stacks]
-        self.pool = ThreadPoolExecutor(len(stacks))
+        self.pool = ThreadPoolExecutor(os.cpu_count())
 
     def train(self) -> None:
         def epochs(trainer: Trainer, count: int) -> None:
