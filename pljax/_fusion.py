@@ -1,4 +1,4 @@
-"""A way to stop XLA from computing an array again for each place that reads it."""
+"""Two ways to tell XLA when to compute an array. Neither changes a value."""
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +10,16 @@ def stored(array: jax.Array) -> jax.Array:
     On the CPU, XLA fuses arithmetic into the gathers and slices that read it, and repeats it for
     each. It ignores `optimization_barrier` there, but never fuses across a scatter.
     """
+    array = jnp.asarray(array)
     return jax.lax.platform_dependent(
         cpu=lambda: array.at[(jnp.zeros(2, jnp.int32),) * array.ndim].add(0),
         default=lambda: array,
     )
+
+
+def after(earlier: jax.Array, array: jax.Array) -> jax.Array:
+    """`array`, held back until `earlier`, which must be finite, is known.
+
+    XLA computes all that it can at once, so every layer's scratch would be in memory together.
+    """
+    return array + (earlier[(0,) * earlier.ndim] * 0).astype(array.dtype)

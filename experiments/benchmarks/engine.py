@@ -116,6 +116,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", help=f"of: {' '.join(every)}")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--eager", action="store_true", help="leave torch.compile out")
+    parser.add_argument("--plain-allocator", action="store_true", help="as a user has it")
     parser.add_argument("--gpu", action="store_true", help=f"run {', '.join(GPU_CASES)}")
     parser.add_argument("--rows", type=int, help="fewer, to try the script out")
     arguments = parser.parse_args()
@@ -123,7 +124,7 @@ def main() -> None:
         parser.error(f"unknown case {unknown.pop()}")
     if not importlib.util.find_spec("torch"):
         print('PyTorch is left out. For it, run: pip install ".[benchmark]"')
-    os.environ |= ALLOCATOR
+    os.environ |= {} if arguments.plain_allocator else ALLOCATOR
     for name in arguments.cases or (GPU_CASES if arguments.gpu else CASES):
         compare(every[name]._replace(rows=arguments.rows or every[name].rows), arguments)
 

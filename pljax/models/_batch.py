@@ -67,7 +67,8 @@ def _normalise_backward(over: _Over, saved: Any, cotangents: Any) -> Any:
     """Two sums and one pass, where autodiff would keep and read several copies of the batch."""
     (values, mean, inverse, scale, (real, counted)), cotangent = saved, cotangents[0]
     of_bias = over.sum(cotangent, real)
-    of_scale = over.sum(cotangent * (values - mean), real) * inverse
+    # Not from `values - mean`, which would then be kept from the forward pass.
+    of_scale = (over.sum(cotangent * values, real) - mean * of_bias) * inverse
     shift, slope = (counted * over.mean(each, values, counted) for each in (of_bias, of_scale))
     of_values = (cotangent - shift - (values - mean) * (slope * inverse)) * (real * scale * inverse)
     return of_values, of_scale, of_bias, None

@@ -1,7 +1,6 @@
-"""A convolution whose gradients avoid what XLA runs slowly on the CPU.
+"""A convolution that runs as matrix products on the CPU.
 
-That is any layout but the forward one, above all inside a loop. So the kernel's gradient is a
-matrix product, and the input's is a forward convolution.
+XLA's own is slow there in any layout but the forward one, and with few channels uses one core.
 """
 
 import functools
@@ -10,6 +9,7 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import DTypeLike
 
 from pljax._fusion import stored
@@ -57,12 +57,24 @@ def _is_wide(kernel: jax.Array) -> bool:
     return len(kernel) == 3 and min(kernel.shape[2:]) >= _WIDE and kernel.dtype == jnp.float32
 
 
+def _by_one_product(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
+    """The taps are laid side by side at the end that has fewer channels."""
+    side, _, channels, features = kernel.shape
+    height, width = (size + 2 * pad - side + 1 for size in inputs.shape[1:3])
+    if channels <= features:
+        taps = jnp.concatenate(_windows(inputs, pad, side), 1)
+        return (taps @ kernel.reshape(-1, features)).reshape(len(inputs), height, width, -1)
+    padded = jnp.pad(inputs, ((0, 0), (pad, pad), (pad, pad), (0, 0)))
+    taps = padded.reshape(-1, channels) @ jnp.moveaxis(kernel, 2, 0).reshape(channels, -1)
+    taps = taps.reshape(*padded.shape[:3], side, side, features)
+    parts = [taps[:, i : i + height, j : j + width, i, j] for i, j in np.ndindex(side, side)]
+    return stored(functools.reduce(jnp.add, parts))
+
+
 def _forward(inputs: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
-    if not _is_wide(kernel):
-        return _plain(inputs, kernel, pad)
+    on_cpu = _winograd.convolve if _is_wide(kernel) else _by_one_product
     return jax.lax.platform_dependent(
-        cpu=lambda: _winograd.convolve(inputs, kernel, pad),
-        default=lambda: _plain(inputs, kernel, pad),
+        cpu=lambda: on_cpu(inputs, kernel, pad), default=lambda: _plain(inputs, kernel, pad)
     )
 
 
@@ -110,7 +122,7 @@ class Conv(nn.Module):
             flat = contract(taps, kernel.reshape(-1, self.features), (1, 0), self.dtype)
             outputs = flat.reshape(*inputs[:, :: self.stride, :: self.stride].shape[:-1], -1)
         else:
-            narrow = inputs.astype(self.dtype), kernel.astype(self.dtype)
+            narrow = stored(inputs).astype(self.dtype), kernel.astype(self.dtype)
             outputs = _convolve(*narrow, self.pad * (self.side // 2)).astype(jnp.float32)
         return outputs if bias is None else outputs + bias
 

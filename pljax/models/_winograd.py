@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pljax._fusion import after
+
 _POINTS = (0, 1, -1, 0.5, -2)  # and infinity; these keep the rounding near 1e-5
 _TILES_AT_A_TIME = 256
 
@@ -43,16 +45,19 @@ def _in_blocks(images: jax.Array, tiles: int) -> jax.Array:
 
 def convolve(images: jax.Array, kernel: jax.Array, pad: int) -> jax.Array:
     height, width = (size + 2 * pad - 2 for size in images.shape[1:3])
-    down, across = -(-height // 4), -(-width // 4)
-    factors = _mapped(_KERNEL, kernel.reshape(9, *kernel.shape[2:]))
+    down, across, features = -(-height // 4), -(-width // 4), kernel.shape[-1]
+    factors = _mapped(_KERNEL, after(images, kernel).reshape(9, *kernel.shape[2:]))
+    blocks = _in_blocks(images, down * across)
 
-    def block(images: jax.Array) -> jax.Array:
-        outputs = _mapped(_OUTPUT.T, _mapped(_INPUT, _tiles(images, pad, 6)) @ factors)
-        outputs = outputs.reshape(4, 4, len(images), down, across, -1).transpose(2, 3, 0, 4, 1, 5)
-        return outputs.reshape(len(images), 4 * down, 4 * across, -1)[:, :height, :width]
+    def fill(number: int, whole: jax.Array) -> jax.Array:
+        tiles = _tiles(jax.lax.dynamic_index_in_dim(blocks, number, keepdims=False), pad, 6)
+        outputs = _mapped(_OUTPUT.T, _mapped(_INPUT, tiles) @ factors)
+        outputs = outputs.reshape(4, 4, -1, down, across, features).transpose(2, 3, 0, 4, 1, 5)
+        outputs = outputs.reshape(-1, 4 * down, 4 * across, features)[:, :height, :width]
+        return jax.lax.dynamic_update_index_in_dim(whole, outputs, number, 0)
 
-    blocks = jax.lax.map(block, _in_blocks(images, down * across))
-    return blocks.reshape(len(images), *blocks.shape[2:])
+    empty = after(images, jnp.zeros((*blocks.shape[:2], height, width, features)))
+    return jax.lax.fori_loop(0, len(blocks), fill, empty).reshape(-1, height, width, features)
 
 
 def kernel_gradient(images: jax.Array, cotangent: jax.Array, pad: int) -> jax.Array:
@@ -63,5 +68,5 @@ def kernel_gradient(images: jax.Array, cotangent: jax.Array, pad: int) -> jax.Ar
 
     channels, tiles = (images.shape[-1], cotangent.shape[-1]), _tiles(cotangent[:1], 0, 4).shape[1]
     blocks = _in_blocks(images, tiles), _in_blocks(cotangent, tiles)
-    total = jax.lax.scan(add, jnp.zeros((36, *channels)), blocks)[0]
+    total = jax.lax.scan(add, after(cotangent, jnp.zeros((36, *channels))), blocks)[0]
     return _mapped(_KERNEL.T, total).reshape(3, 3, *channels)
