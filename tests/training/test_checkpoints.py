@@ -13,7 +13,7 @@ from tests.helpers import FIXTURES, digits, flipped, one_device
 IMAGES, LABELS = digits(20)
 RUNS = {
     "pop": {"purge": "running"},
-    "noise-aware": {"views": 1, "memory": 0.7},
+    "noise-aware": {"edition": 1, "memory": 0.7},
     "lw-ce": {"start": "normalised"},
 }
 
