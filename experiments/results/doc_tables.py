@@ -8,6 +8,8 @@ from pljax.reports.formats import as_markdown
 from pljax.reports.sections import Section, row_of
 from pljax.reports.tables import Cell, tables_of
 from pljax.runs.config import resolve
+from pljax.runs.plench import TRIALS
+from pljax.runs.published import plench_figures
 
 TOLERANCE = 2
 LOSSES = ("mae", "mse", "gce", "pce", "cce", "focal")
@@ -87,6 +89,24 @@ def differing(section: Section) -> str:
             )
     rows = [[*key, ", ".join(cells)] for key, cells in sorted(found.items())]
     return _markdown(["model", "loss", "cells, with ours less the published figure"], rows, 3)
+
+
+def plench(section: Section) -> str:
+    """Each method that has been run, chosen by the covering rate, beside the published figure."""
+    table = next(each for each in tables_of(section) if each.name == "covering-rate")
+    rows, absent = [], []
+    for loss, cell in zip(table.columns, *table.rows.values(), strict=True):
+        if len(ours := list(cell.values.values())) < TRIALS:
+            absent.append(loss)
+            continue
+        theirs = plench_figures()["lost", loss, table.name]
+        figures = (np.mean(ours), np.std(ours) / TRIALS**0.5), (theirs.mean, theirs.deviation)
+        errors = cell.difference / theirs.deviation
+        rows.append(
+            [loss, *("{:.2f} ± {:.2f}".format(*each) for each in figures), f"{errors:+.1f}"]
+        )
+    header = ["method", "pljax", "Wang et al.", "the gap, in their standard errors"]
+    return _markdown(header, rows) + f"\nNot run: {', '.join(absent)}.\n" * bool(absent)
 
 
 def rates() -> str:

@@ -1,18 +1,65 @@
 import numpy as np
 import pytest
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
-from pljax import methods
+from pljax import methods, models
+from pljax.augment import Augmentation
+from pljax.runs.config import resolve
+from pljax.training import Run, Trainer
+from tests.helpers import digits, flipped, one_device
 
-SETS = np.array([[1, 1, 0], [0, 1, 1], [1, 0, 1]], bool)
-FIRST, SECOND = np.random.default_rng(0).normal(size=(2, 3, 3)).astype("f")
+RANDOM, ROWS, METHOD = np.random.default_rng(0), 2000, methods.get("noise-aware")
+LABELS = RANDOM.integers(0, 10, ROWS)
+CLEAN, RIGHT = flipped(LABELS), 6 * np.eye(10, dtype="f")[LABELS]
+NOISY = np.where(np.arange(ROWS)[:, None] % 4, CLEAN, ~CLEAN)
+FIRST, SECOND = RANDOM.normal(size=(2, ROWS, 10)).astype("f")
 
 
-@pytest.mark.parametrize(("stepped", "expected"), [(True, (FIRST + SECOND) / 2), (False, SECOND)])
-def test_a_rows_belief_is_the_geometric_mean_of_its_views(stepped, expected):
-    method = methods.get("noise-aware")
-    state = method.init(SETS)
-    if stepped:
-        state = state._replace(examples=method.after_step(FIRST, SETS, state))
-    state = method.after_epoch(methods.Epoch(1, 9), SECOND, SETS, state)
-    np.testing.assert_allclose(state.examples.log_mean, log_softmax(expected, 1), atol=1e-5)
+def after(epoch, logits, sets, stepped=None):
+    """The state after that epoch of five."""
+    state = METHOD.init(sets)
+    if stepped is not None:
+        state = state._replace(examples=METHOD.after_step(stepped, sets, state))
+    return METHOD.after_epoch(methods.Epoch(epoch, 5), logits, sets, state)
+
+
+@pytest.mark.parametrize(("stepped", "expected"), [(FIRST, (FIRST + SECOND) / 2), (None, SECOND)])
+def test_a_rows_first_belief_is_the_geometric_mean_of_its_views(stepped, expected):
+    found = after(1, SECOND, CLEAN, stepped).examples.log_mean
+    np.testing.assert_allclose(found, log_softmax(expected, 1), atol=1e-5)
+
+
+def test_on_trusted_sets_only_the_steps_view_counts_in_the_end():
+    mean = np.exp(after(5, SECOND, CLEAN, FIRST).examples.log_mean)
+    np.testing.assert_allclose(mean, (1 + softmax(FIRST, 1)) / 2, atol=1e-5)  # the old log is 0
+
+
+def test_a_weak_models_errors_are_not_taken_for_noise():
+    logits = np.where(np.arange(ROWS)[:, None] % 10, FIRST, RIGHT)  # it knows a tenth of the rows
+    assert after(1, logits, CLEAN).shared.rates[0] < 0.01
+
+
+@pytest.mark.parametrize(
+    ("sets", "epoch", "weight"), [(CLEAN, 3, 2), (CLEAN, 5, 2), (NOISY, 3, 1), (NOISY, 5, 0)]
+)
+def test_the_term_against_non_candidates_fades_only_on_noisy_sets(sets, epoch, weight):
+    beliefs = after(epoch, RIGHT + FIRST / 2, sets).examples
+    np.testing.assert_allclose(beliefs.against, weight * (1 - beliefs.posterior) * ~sets, atol=0.02)
+
+
+def test_each_strong_view_adds_its_cross_entropy():
+    images, labels = digits(40)
+    sets, blank = flipped(labels), Augmentation(cutout=16)  # so a strong view's logits are 0
+    run = Run(methods.get("noise-aware", views=3), sets, learning_rate=1e-9)
+    given = {"epochs": 2, "scale": 16, "devices": one_device(), "augmentation": blank}
+    trainer = Trainer(models.Linear(10), images, [run], **given)
+    found = trainer.train_epoch()[0]
+    log_p = log_softmax(trainer.logits(images)[0], 1)
+    weak = np.where(sets, -log_p / sets.sum(1, keepdims=True), -2 * np.log1p(-np.exp(log_p)))
+    assert found == pytest.approx(weak.sum(1).mean() + 2 * np.log(10), rel=1e-4)
+
+
+@pytest.mark.parametrize(("protocol", "views"), [("augmented", 3), ("noise-aware", 1)])
+def test_it_takes_three_views_beside_the_methods_that_do(protocol, views):
+    config = resolve({"dataset": "kmnist", "loss": "noise-aware", "protocol": protocol})
+    assert len(methods.lift(config.method).views) == views
