@@ -21,6 +21,10 @@ def _markdown(header: list[str], rows: list[list[str]], names: int = 1) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in (header, rule, *rows))
 
 
+def _not_run(names: list[str]) -> str:
+    return f"\nNot run: {', '.join(names)}.\n" * bool(names)
+
+
 def results(section: Section, name: str) -> str:
     """Rows with nothing run are named, not shown. Such columns are left out."""
     labelled = list(zip(section.labels(), section.runs, strict=True))
@@ -39,13 +43,11 @@ def results(section: Section, name: str) -> str:
         if (dataset, model, process) not in run and name != "noise_rate":
             absent.setdefault((dataset, model), []).append(process)
     begun = {key[:2] for key in run}
-    listed = ", ".join(
+    listed = [
         " ".join(block) + f" ({', '.join(names)})" * (block in begun)
         for block, names in absent.items()
-    )
-    return as_markdown(dataclasses.replace(shown, rows=run)) + (
-        f"\nNot run: {listed}.\n" * bool(listed)
-    )
+    ]
+    return as_markdown(dataclasses.replace(shown, rows=run)) + _not_run(listed)
 
 
 def _compared(section: Section) -> dict[tuple[tuple[str, str, str], str], Cell]:
@@ -91,6 +93,27 @@ def differing(section: Section) -> str:
     return _markdown(["model", "loss", "cells, with ours less the published figure"], rows, 3)
 
 
+def costs(section: Section) -> str:
+    """A row for each method: its test accuracy by process, and its time beside the quickest's."""
+    found = {}
+    for run in section.runs:
+        found.setdefault(run["config"]["loss"], {})[run["config"]["process"]] = run["result"]
+    done = {loss: results for loss, results in found.items() if all(results.values())}
+    seconds = {loss: min(each["seconds"] for each in done[loss].values()) for loss in done}
+    processes = list(next(iter(found.values())))
+    rows = [
+        [
+            loss,
+            *(f"{100 * results[process]['test_accuracy']:.2f}" for process in processes),
+            f"{seconds[loss] / min(seconds.values()):.0f}×",
+        ]
+        for loss, results in done.items()
+    ]
+    legend = "\nTest accuracy in percent, from one seed.\n"
+    absent = [loss for loss in found if loss not in done]
+    return _markdown(["method", *processes, "time"], rows) + legend + _not_run(absent)
+
+
 def plench(section: Section) -> str:
     """Each method that has been run, chosen by the covering rate, beside the published figure."""
     table = next(each for each in tables_of(section) if each.name == "covering-rate")
@@ -106,7 +129,7 @@ def plench(section: Section) -> str:
             [loss, *("{:.2f} ± {:.2f}".format(*each) for each in figures), f"{errors:+.1f}"]
         )
     header = ["method", "pljax", "Wang et al.", "the gap, in their standard errors"]
-    return _markdown(header, rows) + f"\nNot run: {', '.join(absent)}.\n" * bool(absent)
+    return _markdown(header, rows) + _not_run(absent)
 
 
 def rates() -> str:
