@@ -15,6 +15,7 @@ from pljax.methods._weighted import even_weights
 
 _DOUBTFUL = 0.03  # the noise rate from which the non-candidates are no longer trusted
 _FIRST_ANCHORS, _LAST_ANCHORS = 0.05, 0.5  # shares of the rows; a weak model is right on few
+_FEWEST_ANCHORS = 2500  # rows; fewer are mostly those that the network has memorised
 _WARM_UP = 0.1  # the share of the epochs over which doubt sets in; early errors look like noise
 
 
@@ -117,7 +118,8 @@ def noise_aware(
         logits = of_step * seen + (1 - of_step) * logits
         log_mean = _running_mean(state.examples.log_mean, memory * done, logits)
         balanced = _balanced(log_mean, candidates)
-        share = _FIRST_ANCHORS + (_LAST_ANCHORS - _FIRST_ANCHORS) * done
+        first = min(max(_FIRST_ANCHORS, _FEWEST_ANCHORS / len(candidates)), _LAST_ANCHORS)
+        share = first + (_LAST_ANCHORS - first) * done
         rates = noise.anchor_rates(balanced, candidates, share=share)
         sharpened = (1 + sharpening * jnp.sqrt(done)) * balanced
         posterior, shared = _believed(epoch, sharpened, candidates, rates, state.shared)

@@ -41,6 +41,7 @@ class PooledConv(nn.Module):
         shape = (_SIDE, _SIDE, len(images), self.features)
         fan_in, fan_out = (_SIDE**2 * channels for channels in shape[2:])
         kernel, bias = weights(self, shape, fan_out, fan_in, self.features)
+        assert bias is not None
         kernel = jnp.moveaxis(kernel, -1, 0)
         placed = [
             jnp.pad(kernel, ((0, 0), (i, 1 - i), (j, 1 - j), (0, 0))) for i, j in np.ndindex(2, 2)
@@ -48,7 +49,7 @@ class PooledConv(nn.Module):
         patches = _patches(images, self.pad * (_SIDE // 2))
         matrix = jnp.stack(placed).reshape(-1, len(patches))
         outputs = contract(matrix, patches.reshape(len(patches), -1), (1, 0), self.dtype)
-        pooled = _largest(outputs.reshape(4, self.features, -1)) + jnp.reshape(bias, (-1, 1))
+        pooled = _largest(outputs.reshape(4, self.features, -1)) + bias[:, None]
         return pooled.reshape(-1, *patches.shape[1:])
 
 
