@@ -34,9 +34,9 @@ def test_on_trusted_sets_only_the_steps_view_counts_in_the_end():
     np.testing.assert_allclose(mean, (1 + softmax(FIRST, 1)) / 2, atol=1e-5)  # the old log is 0
 
 
-@pytest.mark.parametrize(("copies", "expected"), [(25, 0), (1, 0.5)])
+@pytest.mark.parametrize(("copies", "expected"), [(25, 0), (1, 0.8 * 0.9 * 0.8)])
 def test_the_first_anchors_are_a_twentieth_of_many_rows_but_half_of_few(copies, expected):
-    # The model knows a tenth of the rows. Elsewhere it misses a set 0.9 · 0.7 of the time.
+    # The model knows a tenth of the rows. Elsewhere 90% are errors, of which 80% miss the set.
     logits = np.where(np.arange(ROWS)[:, None] % 10, FIRST, RIGHT)
     state = after(1, *(np.tile(each, (copies, 1)) for each in (logits, CLEAN)))
     assert state.shared.rates[0] == pytest.approx(expected, abs=0.04)
