@@ -45,6 +45,13 @@ def _settings(plan: Plan) -> dict[str, str]:
     }
 
 
+def _same(was: str, now: str) -> bool:
+    """An option that a method has gained since is no change."""
+    stored, present = (text.replace(",", "").split() for text in (was, now))
+    known = {word.split("=")[0] for word in stored}
+    return stored == [word for word in present if "=" not in word or word.split("=")[0] in known]
+
+
 def _pack(arrays: dict[str, np.ndarray], settings: dict[str, str]) -> dict[str, np.ndarray]:
     contents = b"".join(array.tobytes() for array in arrays.values())
     index = {
@@ -119,7 +126,7 @@ class Checkpoints:
         changes = [
             f"the {name} {was}, and not {self._settings[name]}"
             for name, was in settings.items()
-            if was != self._settings[name]
+            if not _same(was, self._settings[name])
         ]
         if changes or state is None:
             raise InputError(
