@@ -119,15 +119,12 @@ def plench(section: Section) -> str:
     table = next(each for each in tables_of(section) if each.name == "covering-rate")
     rows, absent = [], []
     for loss, cell in zip(table.columns, *table.rows.values(), strict=True):
-        if len(ours := list(cell.values.values())) < TRIALS:
+        if len(cell.values) < TRIALS:
             absent.append(loss)
             continue
         theirs = plench_figures()["lost", loss, table.name]
-        figures = (np.mean(ours), np.std(ours) / TRIALS**0.5), (theirs.mean, theirs.deviation)
-        errors = cell.difference / theirs.deviation
-        rows.append(
-            [loss, *("{:.2f} ± {:.2f}".format(*each) for each in figures), f"{errors:+.1f}"]
-        )
+        figures = (f"{each.mean:.2f} ± {each.deviation:.2f}" for each in (cell, theirs))
+        rows.append([loss, *figures, f"{cell.difference / theirs.deviation:+.1f}"])
     header = ["method", "pljax", "Wang et al.", "the gap, in their standard errors"]
     return _markdown(header, rows) + _not_run(absent)
 
