@@ -25,6 +25,13 @@ def _among(step: Step, losses: jax.Array, rows: jax.Array) -> jax.Array:
     return jnp.where(rows, losses, 0) / jnp.maximum(step.rows.mean(rows), 1e-6)
 
 
+def _nearest(pool: _contrast.Pool) -> jax.Array:
+    scores = jnp.where(pool.others, pool.scores, -jnp.inf)
+    largest, _ = jax.lax.top_k(scores, min(_NEIGHBOURS, scores.shape[1]))
+    # Not the last column: with that slice, XLA sorts the whole pool on the CPU.
+    return scores >= largest.min(-1, keepdims=True)
+
+
 def pico_plus(
     *, trusted: float = 0.6, warm_up: float = 5 / 800, neighbours_from: float = 100 / 800
 ) -> Objective:
@@ -54,11 +61,7 @@ def pico_plus(
         items = _contrast.Items(keys, labels, reliable)
         pool = _contrast.pool_of(step, queries, items, memory.queue)
 
-        late, scores = (
-            step.progress >= neighbours_from,
-            jnp.where(pool.others, pool.scores, -jnp.inf),
-        )
-        near = scores >= jax.lax.top_k(scores, min(_NEIGHBOURS, scores.shape[1]))[0][:, -1:]
+        late, near = step.progress >= neighbours_from, _nearest(pool)
         alike = (labels[:, None] == pool.items.labels) & pool.items.reliable
         pull = pool.loss(
             pool.own_key | jnp.where(reliable[:, None], alike, late & near), pool.others
