@@ -5,7 +5,7 @@ import jax
 from pljax._logspace import log_one_minus, masked_softmax, masked_sum
 from pljax.losses import weighted_cross_entropy
 from pljax.methods._objective import MethodState, Objective, Step
-from pljax.methods._parts import ramp
+from pljax.methods._parts import logits_by_view, ramp
 from pljax.methods._weighted import even_weights
 
 
@@ -18,8 +18,7 @@ def crdpll(*, consistency: float = 1.0, ramp_up: float = 0.5) -> Objective:
     """
 
     def loss(step: Step) -> tuple[jax.Array, jax.Array]:
-        others = (step.forward(step.params.network, view).logits for view in step.views[1:])
-        log_ps = [jax.nn.log_softmax(each) for each in (step.outputs.logits, *others)]
+        log_ps = [jax.nn.log_softmax(each) for each in logits_by_view(step)]
         against = -masked_sum(log_one_minus(log_ps[0]), ~step.candidates)
         agreement = sum(weighted_cross_entropy(each, step.state.examples) for each in log_ps)
         weights = masked_softmax(sum(log_ps[1:], log_ps[0]) / len(log_ps), step.candidates)

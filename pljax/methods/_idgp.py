@@ -10,7 +10,7 @@ from pljax._checks import check_range
 from pljax._logspace import masked_softmax
 from pljax.losses import weighted_cross_entropy
 from pljax.methods._objective import MethodState, Objective, Start, Step
-from pljax.methods._parts import ramp, warming_up
+from pljax.methods._parts import logits_by_view, ramp, warming_up
 from pljax.methods._weighted import even_weights
 
 
@@ -55,15 +55,12 @@ def idgp(
         return jnp.where(warming_up(step, warm_up), sum(own), total + ramp(step, 0.2) * plain)
 
     def loss(step: Step) -> tuple[Any, Any]:
-        others = (step.forward(step.params.network, view).logits for view in step.views[1:])
-        logits, sets = [step.outputs.logits, *others], step.candidates
+        logits, sets = logits_by_view(step), step.candidates
         joins = [step.forward(step.params.own, view).logits for view in step.views]
         weights = masked_softmax(logits[0] / temperature, sets)
         joined = jax.nn.sigmoid(joins[0] / set_temperature) * sets
-        return sum(of_view(step, *pair) for pair in zip(logits, joins, strict=True)), (
-            weights,
-            joined,
-        )
+        total = sum(of_view(step, *pair) for pair in zip(logits, joins, strict=True))
+        return total, (weights, joined)
 
     return Objective(
         loss=loss,

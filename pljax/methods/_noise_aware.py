@@ -10,6 +10,7 @@ from pljax import losses, noise
 from pljax._checks import check_range
 from pljax._logspace import log_one_minus, masked_softmax, zero_if_empty
 from pljax.methods._objective import Epoch, MethodState, Objective, Step
+from pljax.methods._parts import logits_by_view
 from pljax.methods._record import Method, lift
 from pljax.methods._weighted import even_weights
 
@@ -62,8 +63,7 @@ def _with_strong_views(method: Method, count: int) -> Objective:
     alone = lift(method)
 
     def loss(step: Step) -> tuple[jax.Array, None]:
-        others = [step.forward(step.params.network, view).logits for view in step.views[1:]]
-        posterior = step.state.examples.posterior
+        others, posterior = logits_by_view(step)[1:], step.state.examples.posterior
         agreement = sum(losses.weighted_cross_entropy(each, posterior) for each in others)
         return alone.loss(step)[0] + agreement, None
 

@@ -31,6 +31,11 @@ def embed(head: list[dict[str, jax.Array]], features: jax.Array) -> jax.Array:
     return unit(hidden @ head[1]["kernel"] + head[1]["bias"])
 
 
+def logits_by_view(step: Step) -> list[jax.Array]:
+    others = (step.forward(step.params.network, view).logits for view in step.views[1:])
+    return [step.outputs.logits, *others]
+
+
 def best(scores: jax.Array, allowed: jax.Array) -> jax.Array:
     """The best allowed class, or -1 if there is none."""
     return jnp.where(allowed.any(-1), jnp.where(allowed, scores, -jnp.inf).argmax(-1), -1)
