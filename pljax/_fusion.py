@@ -18,8 +18,8 @@ def stored(array: jax.Array) -> jax.Array:
 
 
 def after(earlier: jax.Array, array: jax.Array) -> jax.Array:
-    """`array`, held back until `earlier`, which must be finite, is known.
+    """`array`, held back until `earlier` is known.
 
     XLA computes all that it can at once, so every layer's scratch would be in memory together.
     """
-    return array + (earlier[(0,) * earlier.ndim] * 0).astype(array.dtype)
+    return array + (jnp.nan_to_num(earlier[(0,) * earlier.ndim]) * 0).astype(array.dtype)

@@ -55,6 +55,13 @@ def test_the_convolutions_gradient_is_xlas(channels, pad):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
+def test_a_missing_value_in_one_image_does_not_reach_the_others():
+    images, kernel = RANDOM.random((2, 4, 4, 64), "f"), RANDOM.random((3, 3, 64, 64), "f")
+    images[0, 0, 0, 0] = np.nan
+    ours = jax.jit(_convolve, static_argnums=2)(images, kernel, 1)
+    np.testing.assert_allclose(ours[1:], _plain(images[1:], kernel, 1), rtol=1e-4)
+
+
 @pytest.mark.parametrize("side", [1, 3])
 def test_a_strided_convolution_is_xlas(side):
     images, kernel = RANDOM.random((2, 5, 6, 3), "f"), RANDOM.random((side, side, 3, 4), "f")
