@@ -44,8 +44,9 @@ def shown() -> Iterator[Progress]:
         task = bar.task_ids[0] if bar.tasks else bar.add_task("", total=1, completed=share)  # type: ignore[arg-type]
         bar.update(task, completed=share, description=doing)
         if bar.disable and time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
-            left = duration(bar.tasks[0].time_remaining or 0)
-            print(f"{share:.0%}, {left} left  {doing}", file=sys.stderr, flush=True)
+            seconds = bar.tasks[0].time_remaining
+            left = "" if seconds is None else f", {duration(seconds)} left"
+            print(f"{share:.0%}{left}  {doing}", file=sys.stderr, flush=True)
             last_line = time.monotonic()
 
     with contextlib.nullcontext() if bar.disable else bar:
