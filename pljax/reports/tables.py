@@ -212,6 +212,8 @@ def _table(section: Section, name: str, title: str) -> ResultTable:
             f"In percent: mean ± standard deviation of {' or '.join(map(str, trials))} trials. "
         )
         legend += _MARKINGS[section.marking]
+        if 1 in trials:
+            legend += " A cell of one trial is not tested."
     else:
         legend = "In percent, from one trial: no deviation and no test."
         if any(cell.bold for cell in cells):

@@ -58,6 +58,14 @@ def test_one_trial_has_no_deviation_and_no_test():
     assert (mae.text, gce.p_value, gce.bold) == ("89.00", None, False)
 
 
+def test_the_legend_says_when_some_cells_are_not_tested():
+    def legend(runs):
+        return tables_of(Section("", "paper", None, runs))[0].legend
+
+    assert "not tested" not in legend(RUNS)
+    assert "one trial is not tested" in legend([*RUNS, run("mse", 0, 70.0)])
+
+
 def test_with_select_the_held_out_score_has_a_table_and_its_own_winner():
     runs = [run("mae", 0, 90.0, select="covering"), run("cce", 0, 80.0, select="covering")]
     for each, score in zip(runs, (0.5, 0.75), strict=True):
