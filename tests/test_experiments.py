@@ -30,6 +30,15 @@ def test_a_run_stored_twice_counts_from_the_recipes_own_sweep(script, monkeypatc
         assert list(docs.stored_results(title).values()) == [{"from": title}]
 
 
+def test_a_run_on_the_jpeg_copy_fills_no_cell_of_the_real_table(script, monkeypatch):
+    docs, config = script("write_docs"), resolve({"dataset": "cifar10"}).to_json()
+    run = {"config": config, "result": {"official_data": False}}
+    title = "Average losses, on a JPEG copy"
+    monkeypatch.setattr(docs, "stored_records", lambda: [{"title": title, "runs": [run]}])
+    assert not docs.stored_results("Average losses")
+    assert list(docs.stored_results(title).values()) == [{"official_data": True}]
+
+
 def test_agreement_counts_the_cells_that_chose_the_rates_apart(script):
     # Published for KMNIST's MLP in Case 1: mae 89.66, mse 62.71, gce 74.20 and cce 35.99.
     ours = {"mae": 0.95, "mse": 0.61, "gce": 0.77, "cce": 0.33, "pce": None}

@@ -22,6 +22,7 @@ from pljax.runs import from_recipe, identity
 
 ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"(<!-- results: ([^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+JPEG_COPY = "on a JPEG copy"
 
 
 @functools.cache
@@ -31,8 +32,13 @@ def stored_records() -> list[dict]:
 
 def stored_results(title: str) -> dict[str, dict]:
     """Where two sweeps hold the same run, the one with this title counts, as in its own report."""
-    records = sorted(stored_records(), key=lambda record: record["title"] == title)
-    return {identity(r["config"]): r["result"] for c in records for r in c["runs"] if r["result"]}
+    copy = JPEG_COPY in title
+    records = [record for record in stored_records() if (JPEG_COPY in record["title"]) == copy]
+    records.sort(key=lambda record: record["title"] == title)
+    # A report gives a copy no published figures. The docs do, under a title that says so.
+    compared = {"official_data": True} if copy else {}
+    runs = (run for record in records for run in record["runs"] if run["result"])
+    return {identity(run["config"]): run["result"] | compared for run in runs}
 
 
 @functools.cache

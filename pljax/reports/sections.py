@@ -9,7 +9,7 @@ from pljax.errors import InputError
 from pljax.runs import RECORD_FILE, Record, identity, read_record, sources_of
 
 _NOT_IN_LABELS = ("dataset", "model", "process", "loss", "seed", "options", "eval_every")
-_TUNED = ("lr", "weight_decay", "configuration", "any_partner")
+_TUNED = ("lr", "weight_decay", "initialisation", "configuration", "any_partner")
 
 RunRecord = dict[str, Any]  # its "config", its "result" or None, and the checksums of its "sources"
 
