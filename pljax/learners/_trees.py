@@ -8,6 +8,9 @@ from pljax.features import Inputs
 from pljax.learners._base import Lesson, softmax
 
 _ROUNDS = 100
+# The folds run side by side. LightGBM keeps one count for the whole process, and can crash if it
+# changes during a call, so every call names the same.
+_THREADS = 1
 
 
 class TreesModel(NamedTuple):
@@ -20,7 +23,8 @@ class TreesModel(NamedTuple):
         if not self.text.size:
             return np.tile(self.start, (1, len(inputs), 1))
         booster = lightgbm.Booster(model_str=self.text.tobytes().decode())
-        return np.asarray(booster.predict(inputs.table, raw_score=True))[None] + self.start
+        scores = booster.predict(inputs.table, raw_score=True, num_threads=_THREADS)
+        return np.asarray(scores)[None] + self.start
 
 
 def fit(lesson: Lesson) -> TreesModel:
@@ -46,7 +50,7 @@ def fit(lesson: Lesson) -> TreesModel:
         "seed": lesson.seed,
         "deterministic": True,
         "force_col_wise": True,
-        "num_threads": 1,  # the folds run side by side
+        "num_threads": _THREADS,
         "verbosity": -1,
     }
     categories = np.flatnonzero(inputs.levels).tolist()
