@@ -14,9 +14,13 @@ from tests.helpers import ROOT
 LOSSES = ("mae", "mse", "gce", "pce", "cce", "focal")
 
 
+@pytest.fixture(scope="module")
+def search():
+    return read_record(ROOT / "experiments/results/rate-search-linear/runs.json")
+
+
 @pytest.mark.parametrize("loss", LOSSES)
-def test_linear_rates_are_the_searchs_nearest_to_the_published_training_accuracies(loss):
-    search = read_record(ROOT / "experiments/results/rate-search-linear/runs.json")
+def test_linear_rates_are_the_searchs_nearest_to_the_published_training_accuracies(search, loss):
     gaps = collections.defaultdict(lambda: collections.defaultdict(list))
     for run in search["runs"]:
         if (config := run["config"])["loss"] == loss:
@@ -33,6 +37,15 @@ def test_linear_rates_are_the_searchs_nearest_to_the_published_training_accuraci
 def test_rce_takes_the_steps_of_mae(dataset, model):
     mae, rce = (resolve({"dataset": dataset, "model": model, "loss": n}) for n in ("mae", "rce"))
     assert (2 * rce.lr, rce.weight_decay / 2) == pytest.approx((mae.lr, mae.weight_decay))
+
+
+@pytest.mark.parametrize("dataset", ["mnist", "digits"])
+@pytest.mark.parametrize("model", ["linear", "mlp"])
+def test_the_averaged_uniform_target_takes_the_steps_of_gce_which_it_equals(dataset, model):
+    given = {"dataset": dataset, "model": model}
+    gce = resolve(given | {"loss": "gce"})
+    uniform = resolve(given | {"loss": "uniform-target", "base": "gce-averaged"})
+    assert (uniform.lr, uniform.weight_decay) == (gce.lr, gce.weight_decay)
 
 
 @pytest.mark.parametrize(
