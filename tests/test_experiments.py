@@ -30,13 +30,15 @@ def test_a_run_stored_twice_counts_from_the_recipes_own_sweep(script, monkeypatc
         assert list(docs.stored_results(title).values()) == [{"from": title}]
 
 
-def test_a_run_on_the_jpeg_copy_fills_no_cell_of_the_real_table(script, monkeypatch):
+@pytest.mark.parametrize("official", [True, False])
+def test_cifar10_and_its_jpeg_copy_fill_only_their_own_tables(script, monkeypatch, official):
     docs, config = script("write_docs"), resolve({"dataset": "cifar10"}).to_json()
-    run = {"config": config, "result": {"official_data": False}}
-    title = "Average losses, on a JPEG copy"
-    monkeypatch.setattr(docs, "stored_records", lambda: [{"title": title, "runs": [run]}])
-    assert not docs.stored_results("Average losses")
-    assert list(docs.stored_results(title).values()) == [{"official_data": True}]
+    run = {"config": config, "result": {"official_data": official}}
+    monkeypatch.setattr(docs, "stored_records", lambda: [{"title": "Any", "runs": [run]}])
+    real, copy = "Average losses", "Average losses, on a JPEG copy"
+    own, other = (real, copy) if official else (copy, real)
+    assert list(docs.stored_results(own).values()) == [{"official_data": True}]
+    assert not docs.stored_results(other)
 
 
 def test_agreement_counts_the_cells_that_chose_the_rates_apart(script):

@@ -30,15 +30,20 @@ def stored_records() -> list[dict]:
     return list(records_under(ROOT / "experiments" / "results"))
 
 
+def is_on_copy(run: dict) -> bool:
+    return run["config"]["dataset"] == "cifar10" and not run["result"]["official_data"]
+
+
 def stored_results(title: str) -> dict[str, dict]:
     """Where two sweeps hold the same run, the one with this title counts, as in its own report."""
     copy = JPEG_COPY in title
-    records = [record for record in stored_records() if (JPEG_COPY in record["title"]) == copy]
-    records.sort(key=lambda record: record["title"] == title)
+    records = sorted(stored_records(), key=lambda record: record["title"] == title)
     # A report gives a copy no published figures. The docs do, under a title that says so.
     compared = {"official_data": True} if copy else {}
     runs = (run for record in records for run in record["runs"] if run["result"])
-    return {identity(run["config"]): run["result"] | compared for run in runs}
+    return {
+        identity(run["config"]): run["result"] | compared for run in runs if is_on_copy(run) == copy
+    }
 
 
 @functools.cache
