@@ -26,9 +26,10 @@ def _not_run(names: list[str]) -> str:
 
 
 def results(section: Section, name: str) -> str:
-    """Rows with nothing run are named, not shown. Such columns are left out."""
+    """Rows and columns with nothing run are named, not shown."""
     labelled = list(zip(section.labels(), section.runs, strict=True))
     columns = {label for label, run in labelled if run["result"]}
+    empty_columns = list(dict.fromkeys(label for label, _ in labelled if label not in columns))
     section = dataclasses.replace(
         section, runs=[run for label, run in labelled if label in columns]
     )
@@ -37,17 +38,20 @@ def results(section: Section, name: str) -> str:
     run = {key: row for key, row in rows.items() if any(c.values or c.diverged for c in row)}
     if not run:
         return "Not run.\n"
+    table = as_markdown(dataclasses.replace(shown, rows=run))
+    if name == "noise_rate":  # most methods estimate none, so an empty cell may have been run
+        return table
     every = dict.fromkeys(map(row_of, section.runs))
     absent = {}
     for dataset, model, process in every:
-        if (dataset, model, process) not in run and name != "noise_rate":
+        if (dataset, model, process) not in run:
             absent.setdefault((dataset, model), []).append(process)
     begun = {key[:2] for key in run}
     listed = [
         " ".join(block) + f" ({', '.join(names)})" * (block in begun)
         for block, names in absent.items()
     ]
-    return as_markdown(dataclasses.replace(shown, rows=run)) + _not_run(listed)
+    return table + _not_run(empty_columns + listed)
 
 
 def _compared(section: Section) -> dict[tuple[tuple[str, str, str], str], Cell]:
@@ -79,6 +83,22 @@ def agreement(*sections: Section) -> str:
         for block, each in sorted(gaps.items())
     ]
     return _markdown(["table", "cells run", "mean gap", "within 2 points", "within 3"], rows)
+
+
+def beside(other: Section, *sections: Section) -> str:
+    """Each loss's mean gap, beside that of the same cells in `other`."""
+    theirs, gaps = _compared(other), {}
+    for section in sections:
+        for (row, loss), cell in _compared(section).items():
+            gaps.setdefault(loss, []).append(
+                np.abs([cell.difference, theirs[row, loss].difference])
+            )
+    gaps["all"] = [pair for pairs in gaps.values() for pair in pairs]
+    rows = [
+        [loss, str(len(pairs)), *(f"{gap:.2f}" for gap in np.mean(pairs, axis=0))]
+        for loss, pairs in gaps.items()
+    ]
+    return _markdown(["loss", "cells run", "mean gap", f"in “{other.title}”"], rows)
 
 
 def differing(section: Section) -> str:
