@@ -218,6 +218,8 @@ def _table(section: Section, name: str, title: str) -> ResultTable:
         legend = "In percent, from one trial: no deviation and no test."
         if any(cell.bold for cell in cells):
             legend += " Bold: the best."
+        if any(cell.underlined for cell in cells):
+            legend += " Underlined: the second."
     if any(cell.reference is not None for cell in cells):
         legend += " In brackets: the published figure, and ours less it."
     return ResultTable(name, title, legend + _differences(columns, rows), columns, rows)

@@ -66,6 +66,14 @@ def test_the_legend_says_when_some_cells_are_not_tested():
     assert "one trial is not tested" in legend([*RUNS, run("mse", 0, 70.0)])
 
 
+@pytest.mark.parametrize("marking", ["paper", "slides"])
+@pytest.mark.parametrize("trials", [1, 4])
+def test_the_legend_explains_underlines_where_there_are_some(marking, trials):
+    runs = [each for each in RUNS if each["config"]["seed"] < trials]
+    legend = tables_of(Section("", marking, None, runs))[0].legend
+    assert ("Underlined" in legend) == any(cell.underlined for cell in cells(runs, marking))
+
+
 def test_with_select_the_held_out_score_has_a_table_and_its_own_winner():
     runs = [run("mae", 0, 90.0, select="covering"), run("cce", 0, 80.0, select="covering")]
     for each, score in zip(runs, (0.5, 0.75), strict=True):
