@@ -2,10 +2,12 @@
 
 import math
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
 import numpy as np
+import scipy
 
 from pljax._limits import check_unpacked, reading
 from pljax.errors import InputError
@@ -42,3 +44,30 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
             with archive.open(member) as file:
                 arrays[name] = read_npy(file, member.file_size, f"{name} in {path}")
     return arrays
+
+
+def nested(folder: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays with ``folder/`` before their keys."""
+    return {f"{folder}/{key}": np.asarray(array) for key, array in arrays.items()}
+
+
+def under(folder: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """What `nested` has put into this folder."""
+    prefix = f"{folder}/"
+    return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+
+
+def sparse_to_arrays(matrix: "scipy.sparse.csr_array") -> dict[str, np.ndarray]:
+    return {
+        "data": matrix.data,
+        "indices": matrix.indices,
+        "indptr": matrix.indptr,
+        "shape": np.array(matrix.shape),
+    }
+
+
+def sparse_from_arrays(arrays: Mapping[str, np.ndarray]) -> "scipy.sparse.csr_array":
+    parts = (arrays["data"], arrays["indices"], arrays["indptr"])
+    matrix = scipy.sparse.csr_array(parts, tuple(arrays["shape"]))
+    matrix.check_format()
+    return matrix

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -164,7 +164,8 @@ def read(source: Any, **roles: Any) -> "Table":
 
     Args:
       source: a path or a DataFrame.
-      **roles: the flags of ``pljax inspect``, such as ``truth="checked"`` or ``layout="raters"``.
+      **roles: the flags of ``pljax inspect``, such as ``truth="checked"``, ``layout="raters"`` or
+        ``classes=["cat", "dog"]``.
     """
     from pljax import tables
 
@@ -183,6 +184,7 @@ def fit(
     seed: int = 0,
     miss_rate: float | str = "auto",
     verified: Any = None,
+    random_checks: bool = False,
     encoder: PathLike | None = None,
     sample_weight: Any = None,
     on_reading: Callable[["Table"], object] | None = None,
@@ -198,35 +200,49 @@ def fit(
       epochs: the network's.
       seed: for the folds and the sample to check.
       miss_rate: how often sets miss the truth. "auto" believes in that only on evidence.
-      verified: a filled-in ``to-check.csv``, as a path or a DataFrame; or a list of them.
+      verified: checked labels. A filled-in ``to-check.csv`` as a path or a DataFrame, or the name
+        of a column of the table; or a list of these.
+      random_checks: the checks that give no `reason` were drawn at random from this table.
       encoder: a pretrained model for texts or pictures, by its name or folder.
       sample_weight: one weight for each example.
       on_reading: gets the table before the fit begins.
       **roles: as in `read`.
     """
-    from pljax import fitting, reports, tables
+    from pljax import fitting, learners, reports, tables
 
     folder = None if out is None else Path(out)
     if folder is not None:
         fitting.check_out(folder, source.path if isinstance(source, tables.Table) else source)
-    table = source if isinstance(source, tables.Table) else read(source, **roles)
+    if not isinstance(verified, list | tuple):
+        verified = [] if verified is None else [verified]
+    if not isinstance(source, tables.Table):
+        table = tables.read(source, reserved=tables.column_names(verified), **roles)
+    elif roles:
+        raise InputError(f"The table is read already. Pass {min(roles)} to pljax.read instead.")
+    else:
+        table = source
+    table.require_candidates()
     if on_reading is not None:
         on_reading(table)
-    network = {
-        name: each for name, each in (("model", model), ("epochs", epochs)) if each is not None
-    }
-    options = fitting.Options(loss, network, miss_rate, encoder and str(encoder), seed)  # type: ignore[arg-type]
-    checked: Sequence[Any] = (
-        verified if isinstance(verified, list | tuple) else [verified] * (verified is not None)
+
+    checks, classes = tables.read_checks(verified, table, random=random_checks)
+    options = fitting.Options(
+        loss=loss,
+        network=learners.NetworkSettings(model=model, epochs=epochs),
+        miss_rate=miss_rate,
+        encoder=None if encoder is None else str(encoder),
+        seed=seed,
     )
     with locked(folder) if folder else contextlib.nullcontext(), _progress.shown() as progress:
-        found = fitting.findings_of(table, options, checked, sample_weight, progress)
-        summary = table.summary() | found.figures | {"verdict": reports.verdict(found)}
-        summary["notes"] = reports.notes(found)
-        files = fitting.files_of(found, reports.fit_page(found))
+        classifier, results = fitting.fit_table(
+            table, classes, checks, options, sample_weight, progress
+        )
+        words = {"verdict": reports.verdict(results), "notes": reports.notes(results)}
+        summary = table.summary() | results.figures | words
+        files = reports.fit_tables(results) | {fitting.REPORT: reports.fit_page(results)}
         if folder is not None:
-            fitting.write_folder(folder, found.resolved.classifier, files, summary)
-    return fitting.Fitted(found.resolved.classifier, files, summary)
+            fitting.write_folder(folder, classifier, files, summary)
+    return fitting.Fitted(classifier, files, summary)
 
 
 def load(folder: PathLike) -> Any:

@@ -20,22 +20,37 @@ PUBLIC = [
     ("modeldata", "attrition", "JobRole"),
     ("ISLR", "Wage", "education"),
 ]
+CHECKS = 100
 REAL = ("lost", "MSRCv2", "BirdSong")
+
+
+def with_checks(train, truth, fitted, seed=0):
+    """The fit with random rows checked, and what the other rows' accuracy gains by that."""
+    checked, others = np.split(np.random.default_rng(seed).permutation(len(train)), [CHECKS])
+    truth = np.asarray(truth, object)
+    column = np.full(len(train), "", object)
+    column[checked] = truth[checked]
+    taught = pljax.fit(train.assign(gold=column), verified="gold", random_checks=True, seed=seed)
+    before, after = (np.mean((each.labels.label == truth)[others]) for each in (fitted, taught))
+    return taught, after - before
 
 
 def compare(train, truth, test, labels):
     fitted = pljax.fit(train)
     predicted, resolved = fitted.predict(test), fitted.labels
     sets, found = resolved.candidates.str.split("|"), fitted.summary
+    taught, gain = with_checks(train, truth, fitted)
     return {
         "pljax": (predicted.label == labels).mean(),
+        "with checks": (taught.predict(test).label == labels).mean(),
         "EM on trees": (em_on_trees(train, test) == labels).mean(),
         "confidence": predicted.probability.mean(),
         "miss rate": found["noise_rate"],
+        "by checks": taught.summary["noise_rate"],
         "true miss rate": np.mean([y not in each for y, each in zip(truth, sets, strict=True)]),
         "resolved": (resolved.label == truth).mean(),
         "expected": found["expected_resolved_accuracy"],
-        "left their set": np.mean([y not in s for y, s in zip(resolved.label, sets, strict=True)]),
+        "gain from checks": gain,
     }
 
 
@@ -82,37 +97,31 @@ def _real(folder, name):
 
 
 def real(folder):
-    """Ten random 80/20 splits. Random verified rows do not teach, so one fit serves all columns."""
+    """Ten random 80/20 splits, each without checks and with them."""
     for name in REAL:
         (frame, sets, truth), found = _real(folder, name), []
         for seed in range(10):
             order = np.random.default_rng(seed).permutation(len(frame))
             test, train = np.split(order, [len(order) // 5])
-            checked = pd.DataFrame(
-                {"id": train[:100], "reason": "random", "verified": truth[train[:100]]}
-            )
-            rows = frame.iloc[train].assign(id=train, candidates=sets[train])
-            fitted = pljax.fit(rows, verified=checked, seed=seed)
-            predicted, resolved = (
-                fitted.predict(frame.iloc[test], sets=0.9),
-                (fitted.labels.label == truth[train]).mean(),
-            )
-            members, (low, high) = (
-                predicted.set.str.split("|"),
-                fitted.summary["resolved_accuracy_interval"],
-            )
-            found.append(
-                {
-                    "test accuracy": (predicted.label == truth[test]).mean(),
-                    "confidence": predicted.probability.mean(),
-                    "resolved": resolved,
-                    "interval held": low <= resolved <= high,
-                    "90% sets cover": np.mean(
-                        [y in s for y, s in zip(truth[test], members, strict=True)]
-                    ),
-                    "their size": members.str.len().mean() / 100,
-                }
-            )
+            rows = frame.iloc[train].assign(candidates=sets[train]).reset_index(drop=True)
+            fitted = pljax.fit(rows, seed=seed)
+            taught, gain = with_checks(rows, truth[train], fitted, seed)
+            predicted = taught.predict(frame.iloc[test], sets=0.9)
+            members = predicted.set.str.split("|")
+            covered = [label in each for label, each in zip(truth[test], members, strict=True)]
+            low, high = taught.summary["resolved_accuracy_interval"]
+            figures = {
+                "test accuracy": (fitted.predict(frame.iloc[test]).label == truth[test]).mean(),
+                "resolved": (fitted.labels.label == truth[train]).mean(),
+                "expected": fitted.summary["expected_resolved_accuracy"],
+                "gain from checks": gain,
+                "test accuracy with checks": (predicted.label == truth[test]).mean(),
+                "confidence": predicted.probability.mean(),
+                "interval held": low <= (taught.labels.label == truth[train]).mean() <= high,
+                "90% sets cover": np.mean(covered),
+                "their size": members.str.len().mean() / 100,
+            }
+            found.append(figures)
         yield name, pd.DataFrame(found).mean().to_dict()
 
 

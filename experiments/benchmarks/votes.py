@@ -11,6 +11,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from peer_votes import crowdlab, dawid_skene, fair_accuracy, majority, wide
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from tables import data_folder, print_table
@@ -19,6 +20,7 @@ import pljax
 from pljax import features
 
 ALL = "music-genre,sentiment-polarity,youtube,trec,labelme=facebook/dinov2-small"
+CHECKS = 100
 
 
 def load(folder, name):
@@ -45,12 +47,6 @@ def load(folder, name):
     return votes, truth.label, test, test.pop("label")
 
 
-def fair_accuracy(scores, truth):
-    """Ties are split."""
-    top = np.isclose(scores, scores.max(1, keepdims=True))
-    return (top[np.arange(len(truth)), truth] / top.sum(1)).mean()
-
-
 def regression(inputs, shares, new):
     """Logistic regression on the majority. A tie weighs each of its classes."""
     top = np.isclose(shares, shares.max(1, keepdims=True))
@@ -61,66 +57,66 @@ def regression(inputs, shares, new):
     return found
 
 
-def peers(table, inputs, shares, truth):
-    from cleanlab.multiannotator import get_label_quality_multiannotator
-    from crowdkit.aggregation.classification.dawid_skene import DawidSkene
+def peers(annotations, inputs, truth):
     from snorkel.labeling.model import LabelModel
 
-    votes, k = table.annotations.votes, len(table.classes)
-    wide = np.full((len(table.ids), len(table.annotations.voters)), -1)
-    wide[votes.row, votes.voter] = votes.label
-    wide = wide[table.labelled][:, (wide >= 0).any(0)]
-    frame = pd.DataFrame(wide).mask(wide < 0)
-    long = (
-        frame.stack().dropna().astype(int).rename_axis(["task", "worker"]).reset_index(name="label")
-    )
-    snorkel = LabelModel(k, verbose=False)
-    snorkel.fit(wide, n_epochs=200, seed=0, progress_bar=False)
+    shares = majority(annotations)
+    unknown = np.full(len(truth), -1)
+    matrix = wide(annotations).fillna(-1).to_numpy(int)
+    snorkel = LabelModel(len(annotations.classes), verbose=False)
+    snorkel.fit(matrix, n_epochs=200, seed=0, progress_bar=False)
     held_out = np.zeros(shares.shape)
     for train, held in KFold(4, shuffle=True, random_state=0).split(shares):
         held_out[held] = regression(inputs[train], shares[train], inputs[held])
-    crowdlab = get_label_quality_multiannotator(
-        frame, held_out, return_detailed_quality=False, return_annotator_stats=False, verbose=False
-    )
     return {
-        "Dawid-Skene": (DawidSkene(50).fit_predict(long).sort_index() == truth).mean(),
-        "Snorkel": fair_accuracy(snorkel.predict_proba(wide), truth),
-        "CROWDLAB": (crowdlab["label_quality"].consensus_label == truth).mean(),
+        "Dawid-Skene": fair_accuracy(dawid_skene(annotations, unknown), truth),
+        "Snorkel": fair_accuracy(snorkel.predict_proba(matrix), truth),
+        "CROWDLAB": fair_accuracy(crowdlab(annotations, unknown, held_out), truth),
     }
+
+
+def regression_inputs(table, test, encoder):
+    """Our features of the training rows and of the test rows."""
+    extract = features.Extractor.of(table.features, table.kinds, table.labelled, encoder)
+    known = extract(table.features).take(table.labelled)
+    new = extract(test)
+    if known.sparse is not None and not encoder:
+        return known.sparse, new.sparse
+    scaler = features.Scaler.of(known)
+    return [scaler(each) / len(scaler.offset) ** 0.5 for each in (known, new)]
 
 
 def compare(folder, name, encoder):
     votes, truth, test, labels = load(folder, name)
     table = pljax.read(votes)
-    fitted, rows, said = pljax.fit(table, encoder=encoder), table.labelled, table.annotations
-    truth, labels = np.array(truth, str)[rows], np.array(labels, str)
-    index = np.array([table.classes.index(each) for each in truth])
+    rows = np.flatnonzero(table.labelled)
+    truth = np.array(truth, str)
+    labels = np.array(labels, str)
 
-    extract = features.Extractor.of(table.features, table.kinds, rows, encoder)
-    known, new = extract(table.features).take(rows), extract(test)
-    scaler = features.Scaler.of(known)
-    dense = known.sparse is None or encoder
-    inputs, new = (
-        scaler(each) / len(scaler.offset) ** 0.5 if dense else each.sparse for each in (known, new)
-    )
-    shares = said.candidates * 1.0
-    if said.votes is not None:
-        shares[:] = 0
-        np.add.at(shares, (said.votes.row, said.votes.label), said.votes.weight)
-    others = dict.fromkeys(["Dawid-Skene", "Snorkel", "CROWDLAB"], np.nan)
+    fitted = pljax.fit(table, encoder=encoder)
+    right = fitted.labels.label.to_numpy() == truth
+    checked, others = np.split(np.random.default_rng(0).permutation(rows), [CHECKS])
+    checks = pd.DataFrame({"id": np.array(table.ids)[checked], "verified": truth[checked]})
+    taught = pljax.fit(table, encoder=encoder, verified=checks, random_checks=True)
+    right_with_checks = taught.labels.label.to_numpy() == truth
+
+    annotations = table.annotations[0].take(rows)
+    shares = majority(annotations) if annotations.voters else annotations.candidates * 1.0
+    true_classes = pd.Index(table.classes).get_indexer(truth[rows])
+    inputs, new = regression_inputs(table, test, encoder)
+    rivals = dict.fromkeys(["Dawid-Skene", "Snorkel", "CROWDLAB"], np.nan)
+    if annotations.voters and not (encoder and "text" in table.kinds.values()):
+        rivals = peers(annotations, inputs, true_classes)
+    plain = np.array(table.classes)[regression(inputs, shares, new).argmax(1)]
     return {
-        "resolved": (fitted.labels.label[rows] == truth).mean(),
+        "resolved": right[rows].mean(),
         "expected": fitted.summary["expected_resolved_accuracy"],
-        "majority": fair_accuracy(shares[rows], index),
-        **(
-            peers(table, inputs, shares[rows], index)
-            if said.voters and (not encoder or known.sparse is None)
-            else others
-        ),
+        "gain from checks": right_with_checks[others].mean() - right[others].mean(),
+        "majority": fair_accuracy(shares, true_classes),
+        **rivals,
         "test accuracy": (fitted.predict(test).label == labels).mean(),
-        "regression on the majority": (
-            np.array(table.classes)[regression(inputs, shares[rows], new).argmax(1)] == labels
-        ).mean(),
+        "with checks": (taught.predict(test).label == labels).mean(),
+        "regression on the majority": (plain == labels).mean(),
     }
 
 

@@ -89,6 +89,12 @@ def _add_users_commands(inspect: Any, fit: Any, predict: Any) -> None:
         section = _add_roles(command)
         section.add_argument("--layout", help="sets, raters, counts, long or rules")
         section.add_argument("--voter", metavar="NAME", help="who voted, with one row a vote")
+        section.add_argument(
+            "--classes",
+            nargs="+",
+            metavar="FILE|NAME",
+            help="all the classes: their names, or a file with one a line",
+        )
     section.add_argument("--group", metavar="NAME", help="rows that stay on one side of a fold")
     fit.add_argument("--out", type=Path, metavar="DIR", required=True, help="for the model")
     fit.add_argument(
@@ -105,11 +111,15 @@ def _add_users_commands(inspect: Any, fit: Any, predict: Any) -> None:
     )
     fit.add_argument(
         "--verified",
-        type=Path,
         nargs="+",
         action="extend",
-        metavar="FILE",
-        help="a filled-in to-check.csv",
+        metavar="FILE|COLUMN",
+        help="checked labels: a filled-in to-check.csv, or a column of the table",
+    )
+    fit.add_argument(
+        "--random-checks",
+        action="store_true",
+        help="the checks that give no reason were drawn at random from this table",
     )
     fit.add_argument(
         "--encoder", metavar="NAME|FOLDER", help="a pretrained model for texts or pictures"

@@ -1,5 +1,6 @@
 """`PartialLabelClassifier`."""
 
+import numbers
 import warnings
 from typing import Any
 
@@ -12,17 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pljax import _progress, fitting, tables
 from pljax.errors import InputError, InputWarning
 from pljax.estimator._targets import aligned, as_targets
-from pljax.learners import log_softmax
-
-_NETWORK_ONLY = (
-    "model",
-    "method_options",
-    "epochs",
-    "batch_size",
-    "learning_rate",
-    "weight_decay",
-    "augmentation",
-)
+from pljax.learners import ALONE, NetworkModel, NetworkSettings
 
 
 def _is_table(X: Any) -> bool:
@@ -50,7 +41,7 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
       classes: all class names, to fix them across splits or to name a bare mask's columns.
       miss_rate: how often sets miss the truth. "auto" believes in that only on evidence.
       encoder: a pretrained model for a DataFrame's texts or pictures, by its name or folder.
-      random_state: as everywhere in scikit-learn.
+      random_state: as everywhere in scikit-learn. A whole number is the `seed` of `pljax.fit`.
 
     Attributes:
       classes_: the class names, in the order of every per-class column.
@@ -135,48 +126,74 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
         if 0 < (empty := int((~candidates.any(1)).sum())) < len(candidates):
             message = f"{empty} of {len(candidates)} rows have no candidates, and do not teach."
             warnings.warn(message, InputWarning, stacklevel=2)
-        said = tables.Annotations("sets", list(map(str, classes)), candidates)
-        table = tables.read_features(features, said) if _is_table(features) else None
-        network = {
-            name: each for name in _NETWORK_ONLY if (each := getattr(self, name)) is not None
-        }
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        options = fitting.Options(
-            self.method, network, self.miss_rate, self.encoder, seed, self.validation_fraction
-        )
+        annotations = tables.Annotations("sets", list(map(str, classes)), candidates)
+        table = tables.read_features(features, annotations) if _is_table(features) else None
         with _progress.shown() as progress:
-            found = fitting.resolve(
+            fit = fitting.fit_rows(
                 table.features if table else features,
                 table.kinds if table else {},
-                said,
-                options,
-                weights=sample_weight,
+                [annotations],
+                self._options(),
+                sample_weight=sample_weight,
                 groups=None if groups is None else pd.factorize(np.asarray(groups))[0],
                 progress=progress,
             )
-        self._classifier, self._reading = found.classifier, table and table.reading()
-        self.classes_, self.label_distributions_ = classes, found.posterior
-        self.transduction_ = classes[found.posterior.argmax(1)]
-        missed, learnt = (found.posterior * ~candidates).sum(1), found.learnt
-        self.miss_probability_ = np.where(candidates.any(1), missed, np.nan)
-        self.noise_rate_, self.noise_rate_interval_ = learnt.noise.miss_rate, learnt.noise.interval
-        self.held_out_logits_ = np.where(learnt.held_out[:, None], learnt.logits, np.nan)
-        scores = found.held_out_scores(candidates)
-        names = {"covering": "covering_rate", "approximated": "approximated_accuracy"}
-        self.history_ = found.history | {
-            key: [scores[name]] for key, name in names.items() if scores
-        }
+        self._classifier = fit.classifier
+        self._reading = table.reading() if table else None
+        self.classes_ = classes
+        self._describe(fit, candidates)
         return self
 
+    def _options(self) -> fitting.Options:
+        if isinstance(self.random_state, numbers.Integral) and 0 <= int(self.random_state) < 2**31:
+            seed = int(self.random_state)
+        else:
+            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        network = NetworkSettings(
+            model=self.model,
+            method_options=self.method_options,
+            epochs=self.epochs,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+            weight_decay=self.weight_decay,
+            augmentation=self.augmentation,
+        )
+        return fitting.Options(
+            loss=self.method,
+            network=network,
+            miss_rate=self.miss_rate,
+            encoder=self.encoder,
+            seed=seed,
+            held_out=self.validation_fraction,
+        )
+
+    def _describe(self, fit: fitting.Fit, candidates: np.ndarray) -> None:
+        """Sets the attributes that tell about the training rows."""
+        self.label_distributions_ = fit.probabilities
+        self.transduction_ = self.classes_[fit.probabilities.argmax(1)]
+        missed = (fit.probabilities * ~candidates).sum(1)
+        self.miss_probability_ = np.where(candidates.any(1), missed, np.nan)
+        self.noise_rate_ = fit.accounts["sets"].figures["noise_rate"]
+        self.noise_rate_interval_ = tuple(fit.accounts["sets"].figures["noise_rate_interval"])
+        self.held_out_logits_ = np.where(fit.held_out[:, None], fit.logits, np.nan)
+
+        self.history_: dict[str, list[float]] = {}
+        if isinstance(network := fit.ensemble.models.get("network"), NetworkModel):
+            self.history_ |= network.history
+        if scores := fitting.held_out_scores(fit, candidates):
+            self.history_["covering"] = [scores["covering_rate"]]
+            self.history_["approximated"] = [scores["approximated_accuracy"]]
+
     def predict(self, X: Any) -> np.ndarray:
-        best = self._logits(X).argmax(1)
+        best = self.predict_log_proba(X).argmax(1)
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return np.exp(self.predict_log_proba(X))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        return log_softmax(self._logits(X))
+        logits = self._logits(X)
+        return self._classifier.log_probabilities(logits)
 
     def predict_sets(self, X: Any, *, coverage: float = 0.9, tight: bool = False) -> np.ndarray:
         """Bool ``[rows, k]``: sets that hold the true label about this often, or more.
@@ -190,7 +207,8 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The covering rate: how often the prediction is a candidate. For labels, the accuracy."""
-        best, targets = self._logits(X).argmax(1), as_targets(y)
+        best = self.predict_log_proba(X).argmax(1)
+        targets = as_targets(y)
         check_consistent_length(best, targets.mask, sample_weight)
         if not targets.mask.any():
             raise InputError("No row of y has a candidate, so there is nothing to score against.")
@@ -219,8 +237,9 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"Rows must have the shape {self._input_shape}, not {inputs.shape[1:]}."
             )
-        return inputs.reshape(inputs.shape[0], -1) if self.method in fitting.ALONE else inputs
+        return inputs.reshape(inputs.shape[0], -1) if self.method in ALONE else inputs
 
     def _logits(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "classes_")
-        return self._classifier.logits(self._validated(X, reset=False))
+        inputs = self._classifier.extractor(self._validated(X, reset=False))
+        return self._classifier.scorer.logits(inputs)

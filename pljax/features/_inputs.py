@@ -1,7 +1,9 @@
 """What learners get."""
 
 import dataclasses
+import functools
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,22 @@ def dense(matrix: Any) -> np.ndarray:
         check_cells("The table", matrix.shape)
         return matrix.toarray()
     return matrix
+
+
+def _row_bytes(block: Any, row: int) -> bytes:
+    if isinstance(block, np.ndarray):
+        return block[row].tobytes()
+    entries = slice(*block.indptr[row : row + 2])
+    return block.indices[entries].astype("<i8").tobytes() + block.data[entries].tobytes()
+
+
+def row_fingerprints(blocks: Sequence[Any]) -> np.ndarray:
+    """A 64-bit number for each row of these dense or sparse matrices. Equal rows share theirs."""
+    digests = bytearray()
+    for row in range(blocks[0].shape[0]):
+        content = b"".join(_row_bytes(block, row) for block in blocks)
+        digests += hashlib.blake2b(content, digest_size=8).digest()
+    return np.frombuffer(digests, "<u8")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -41,26 +59,18 @@ class Inputs:
     @property
     def blocks(self) -> dict[str, Any]:
         """Those that hold something."""
-        named = {name: each for name, each in vars(self).items() if name != "levels"}
+        named = {
+            "table": self.table,
+            "sparse": self.sparse,
+            "embedded": self.embedded,
+            "images": self.images,
+        }
         return {name: each for name, each in named.items() if each is not None and each.shape[1]}
 
     def take(self, rows: Any) -> "Inputs":
         parts = {name: each[rows] for name, each in ({"table": self.table} | self.blocks).items()}
         return dataclasses.replace(self, **parts)
 
-    def twins(self) -> np.ndarray:
-        """For each row, the first that has the same features."""
-        first: dict[bytes, int] = {}
-        found, blocks = np.empty(len(self), int), self.blocks.values()
-        for row in range(len(self)):
-            checksum = hashlib.blake2b(digest_size=12)
-            for block in blocks:
-                if isinstance(block, np.ndarray):
-                    checksum.update(block[row].tobytes())
-                else:
-                    entries = slice(*block.indptr[row : row + 2])
-                    checksum.update(
-                        block.indices[entries].tobytes() + block.data[entries].tobytes()
-                    )
-            found[row] = first.setdefault(checksum.digest(), row)
-        return found
+    @functools.cached_property
+    def fingerprints(self) -> np.ndarray:
+        return row_fingerprints(list(self.blocks.values()) or [self.table])

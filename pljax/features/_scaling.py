@@ -1,6 +1,7 @@
 """The dense blocks on one scale, on which a few wild cells have no effect."""
 
 import warnings
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,13 @@ class Scaler(NamedTuple):
         """Float32, with the mean for a gap."""
         values = (_widened(inputs, self.gaps)[0] - self.offset) * self.factor
         return np.nan_to_num(values.clip(-_FARTHEST, _FARTHEST).astype(np.float32), copy=False)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"gaps": self.gaps, "offset": self.offset, "factor": self.factor}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Scaler":
+        return cls(arrays["gaps"], arrays["offset"], arrays["factor"])
 
     def columns(self, inputs: Inputs) -> np.ndarray:
         """The table's column that each scaled one comes from. Embeddings come after the last."""

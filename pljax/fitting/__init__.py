@@ -1,10 +1,22 @@
-"""From a user's table to labels. `pljax.fit`, ``pljax fit`` and the estimator all come here."""
+"""From a user's table to labels. `pljax.fit`, ``pljax fit`` and the estimator all come here.
+
+`_pipeline` has the steps in order: features and folds, then `_loop`, then `_calibration`.
+"""
 
 from pljax.fitting._classifier import Classifier
-from pljax.fitting._findings import Findings, findings_of
 from pljax.fitting._fitted import Fitted
-from pljax.fitting._folder import GENERATOR, check_out, files_of, read_folder, write_folder
-from pljax.fitting._pipeline import ALONE, Options, Resolved, resolve
-from pljax.fitting._saved import MODEL_FILE, load
+from pljax.fitting._folder import (
+    GENERATOR,
+    LABELS,
+    REPORT,
+    TO_CHECK,
+    VERIFIED,
+    VOTERS,
+    check_out,
+    read_folder,
+    write_folder,
+)
+from pljax.fitting._pipeline import Fit, Options, fit_rows
+from pljax.fitting._results import Results, fit_table, held_out_scores
 
 __all__ = ["Fitted"]

@@ -1,21 +1,31 @@
-"""All that is needed to label new rows."""
+"""All that is needed to label rows: those of the fit, and new ones."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
-from pljax._progress import Progress, silent
+from pljax.annotators import Source
 from pljax.errors import InputError
-from pljax.features import Extractor
-from pljax.learners import Sets, Voters, ballots, softmax
-from pljax.tables import Annotations, Votes
-
-_MOST_COUNTED, _VOTES_IN_SHARES = 10, 5
+from pljax.features import Extractor, Inputs, row_fingerprints
+from pljax.fitting._calibration import Calibration, Evidence
+from pljax.tables import Annotations, all_candidates
 
 
-class Calibration(NamedTuple):
-    """Held-out rows behind prediction sets. `checked` is one-hot on a verified random sample."""
+class Scorer(Protocol):
+    def logits(self, inputs: Inputs) -> np.ndarray:
+        """``[rows, k]``."""
+
+
+class Coverage(NamedTuple):
+    """Held-out rows, by which prediction sets are sized.
+
+    Attributes:
+      posterior: their probabilities, given their annotations too.
+      checked: one-hot in the rows that were checked at random.
+    """
 
     logits: np.ndarray
     candidates: np.ndarray
@@ -23,65 +33,94 @@ class Calibration(NamedTuple):
     checked: np.ndarray
 
 
-def ballots_of(said: Annotations, voter: np.ndarray, voters: int) -> Any:
-    """Counts weigh as ten votes at most, since a crowd shares its mistakes; shares as five."""
-    assert said.votes is not None
-    row, _, label, weight = said.votes
-    if said.layout == "counts" and len(row):
-        totals = np.bincount(row, weight)[row]
-        shares = (weight % 1).any() or np.abs(totals - 100).max() < 2
-        weight = (
-            weight / totals * (_VOTES_IN_SHARES if shares else np.minimum(totals, _MOST_COUNTED))
-        )
-    return ballots(Votes(row, voter, label, weight), said.candidates.shape, voters)
+class TaughtRows(NamedTuple):
+    """The out-of-fold logits of the rows that taught, by a fingerprint of their content.
+
+    The final model has learnt these rows' annotations, and would count them a second time.
+    """
+
+    fingerprints: np.ndarray  # sorted
+    logits: np.ndarray
+
+    @classmethod
+    def of(
+        cls, inputs: Inputs, candidates: np.ndarray, logits: np.ndarray, rows: np.ndarray
+    ) -> "TaughtRows":
+        """Of rows that are alike in features and candidates, the first speaks for all."""
+        if not inputs.blocks:
+            return cls.none(logits.shape[1])
+        fingerprints, first = np.unique(_fingerprints(inputs, candidates)[rows], return_index=True)
+        return cls(fingerprints, logits[rows][first])
+
+    @classmethod
+    def none(cls, classes: int) -> "TaughtRows":
+        return cls(np.zeros(0, np.uint64), np.zeros((0, classes), np.float32))
+
+    def recall(self, inputs: Inputs, candidates: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        """`logits`, with the out-of-fold ones for the rows that taught."""
+        logits = logits.astype(np.float32)
+        if len(self.fingerprints):
+            places = pd.Index(self.fingerprints).get_indexer(_fingerprints(inputs, candidates))
+            logits[places >= 0] = self.logits[places[places >= 0]]
+        return logits
+
+
+def _fingerprints(inputs: Inputs, candidates: np.ndarray) -> np.ndarray:
+    return inputs.fingerprints ^ row_fingerprints([np.packbits(candidates, axis=1)])
 
 
 @dataclasses.dataclass(eq=False)
 class Classifier:
-    """Attributes:
-    model: anything with ``logits(inputs)``.
-    reading: how a file becomes features and annotations; see `Table.reading`.
-    noise: the noise model's parameters, and `voters` the names that they belong to.
-    sharpness: a factor on the logits, from verified rows.
+    """What ``model.npz`` holds.
+
+    Attributes:
+      sources: the model of each kind of annotation.
+      reading: how a file becomes features and annotations; see `Table.reading`.
     """
 
     classes: list[str]
     extractor: Extractor
-    model: Any
+    scorer: Scorer
+    sources: dict[str, Source]
     calibration: Calibration
+    coverage: Coverage
+    taught_rows: TaughtRows
     reading: dict[str, Any] = dataclasses.field(default_factory=dict)
-    noise: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
-    voters: list[str] | None = None
-    sharpness: float = 1.0
 
-    def logits(self, features: Any, progress: Progress = silent) -> np.ndarray:
-        """Before `sharpness`."""
-        return self.model.logits(self.extractor(features, progress))
+    def log_probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """From the features alone."""
+        return self.calibration.log_probabilities_from_features(logits)
 
-    def posterior(self, logits: np.ndarray, said: Annotations) -> np.ndarray:
-        """Given new rows' own annotations too."""
-        if "weights" not in self.noise or said.votes is None:
-            plain = {"odds": np.ones(len(self.classes)), "shares": np.ones(1), "miss": np.zeros(1)}
-            parameters = self.noise if "odds" in self.noise else plain
-            return softmax(self.sharpness * logits + Sets.of_new(said.candidates, **parameters))
-        known, k = (
-            {name: index for index, name in enumerate(self.voters or [""])},
-            len(self.classes),
-        )
-        voter = np.array([known.get(name, len(known)) for name in said.voters or [""]])
-        cast = ballots_of(said, voter[said.votes.voter], len(known) + 1)
-        return softmax(self.sharpness * logits + Voters.of_new(cast, k, self.noise["weights"]))
+    def recall(
+        self, inputs: Inputs, annotations: Sequence[Annotations], logits: np.ndarray
+    ) -> np.ndarray:
+        """The logits with which rows that have these annotations are resolved."""
+        return self.taught_rows.recall(inputs, all_candidates(annotations), logits)
+
+    def resolve(self, annotations: Sequence[Annotations], logits: np.ndarray) -> np.ndarray:
+        """``[rows, k]``: the probabilities, given the rows' annotations too."""
+        silent = np.zeros(logits.shape, bool)
+        by_kind = {kind: Annotations(kind, self.classes, silent) for kind in self.sources}
+        by_kind |= {each.kind: each for each in annotations if each.kind in self.sources}
+        return self.calibration.probabilities(Evidence.of(self.sources, by_kind, logits))
 
     def sets(self, logits: np.ndarray, coverage: float, tight: bool) -> np.ndarray:
-        """Bool ``[rows, k]``. The verified rows judge the scores, so `sharpness` has no part."""
+        """Bool ``[rows, k]``, with the predicted label always among them.
+
+        They are built on the logits, since the calibration has seen the checks that size them.
+        """
         from pljax import metrics
 
-        held_out, candidates, posterior, checked = self.calibration
-        if not len(held_out):
+        held_out = self.coverage
+        if not len(held_out.logits):
             raise InputError("Sets need held-out rows. Fit on more, or raise validation_fraction.")
-        truths = checked if checked.any() and not tight else candidates
-        weights = posterior if tight else None
+        by_checks = held_out.checked.any() and not tight
         threshold = metrics.conformal_threshold(
-            held_out, truths, coverage=coverage, weights=weights
+            held_out.logits,
+            held_out.checked if by_checks else held_out.candidates,
+            coverage=coverage,
+            weights=held_out.posterior if tight else None,
         )
-        return np.asarray(metrics.prediction_sets(logits, threshold))
+        sets = np.array(metrics.prediction_sets(logits, threshold))
+        sets[np.arange(len(sets)), self.log_probabilities(logits).argmax(1)] = True
+        return sets

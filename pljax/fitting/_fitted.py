@@ -15,14 +15,11 @@ from pljax import _progress
 from pljax._files import as_typed
 from pljax.errors import InputError
 from pljax.fitting._classifier import Classifier
-from pljax.fitting._folder import REPORT
-from pljax.learners import softmax
+from pljax.fitting._folder import LABELS, REPORT, TO_CHECK, VOTERS
 from pljax.tables import read_new
 
-_NUMBERS = ("probability", "doubtful", "miss_probability", "votes", "accuracy", "guesses")
+_TEXTS = ("id", "label", "candidates", "split", "voter", "confusion")
 _LINES = {
-    "expected_resolved_accuracy": "resolved labels that the model expects to be true",
-    "noise_rate": "estimated share of sets that miss the truth",
     "covering_rate": "held-out predictions among their candidates",
     "approximated_accuracy": "held-out approximated accuracy",
     "resolved_accuracy": "resolved labels that match --truth, on those rows only",
@@ -51,25 +48,25 @@ class Fitted:
 
     def _frame(self, name: str) -> pd.DataFrame:
         frame = pd.read_csv(io.StringIO(self._text(name)), dtype=str, keep_default_na=False)
-        numeric = () if name == "to-check.csv" else _NUMBERS
-        return frame.apply(
-            lambda cells: pd.to_numeric(cells) if cells.name in numeric else cells.map(as_typed)
-        )
+        for column, cells in frame.items():
+            is_text = name == TO_CHECK or column in _TEXTS
+            frame[column] = cells.map(as_typed) if is_text else pd.to_numeric(cells)
+        return frame
 
     @functools.cached_property
     def labels(self) -> pd.DataFrame:
         """``labels.csv``, in the order of the rows."""
-        return self._frame("labels.csv")
+        return self._frame(LABELS)
 
     @functools.cached_property
     def to_check(self) -> pd.DataFrame:
         """``to-check.csv``. Fill in its column "verified", and give it to `pljax.fit`."""
-        return self._frame("to-check.csv")
+        return self._frame(TO_CHECK)
 
     @functools.cached_property
     def voters(self) -> pd.DataFrame | None:
         """``voters.csv``, if there are voters."""
-        return self._frame("voters.csv") if "voters.csv" in self._files else None
+        return self._frame(VOTERS) if VOTERS in self._files else None
 
     def predict(
         self,
@@ -93,36 +90,41 @@ class Fitted:
         """
         if tight and sets is None:
             raise InputError("--tight applies to prediction sets. Add --sets 0.9, for example.")
-        model, classes = self._classifier, np.array(self._classifier.classes)
+        classifier = self._classifier
+        classes = np.array(classifier.classes)
         if encoder is not None:
-            model.extractor.use(encoder)
-        features, ids, said = read_new(source, model.reading, **reading)
+            classifier.extractor.use(encoder)
+        features, ids, annotations = read_new(source, classifier.reading, **reading)
         with _progress.shown() as progress:
-            logits = model.logits(features, progress)
-        p = softmax(model.sharpness * logits)
-        columns = {"id": ids, "label": classes[p.argmax(1)], "probability": p.max(1).round(6)}
+            inputs = classifier.extractor(features, progress)
+        logits = classifier.scorer.logits(inputs)
+
+        predicted = np.exp(classifier.log_probabilities(logits))
+        columns = {
+            "id": ids,
+            "label": classes[predicted.argmax(1)],
+            "probability": predicted.max(1).round(6),
+        }
         if sets is not None:
-            columns["set"] = ["|".join(classes[row]) for row in model.sets(logits, sets, tight)]
+            members = classifier.sets(logits, sets, tight)
+            columns["set"] = ["|".join(classes[row]) for row in members]
         if probabilities:
-            columns |= {f"p_{name}": p[:, j].round(6) for j, name in enumerate(classes)}
-        if said is not None:
-            p = model.posterior(logits, said)
-            columns |= {
-                "resolved_label": classes[p.argmax(1)],
-                "resolved_probability": p.max(1).round(6),
-            }
+            columns |= {f"p_{name}": predicted[:, j].round(6) for j, name in enumerate(classes)}
+        if any(each.candidates.any() for each in annotations):
+            logits = classifier.recall(inputs, annotations, logits)
+            resolved = classifier.resolve(annotations, logits)
+            columns["resolved_label"] = classes[resolved.argmax(1)]
+            columns["resolved_probability"] = resolved.max(1).round(6)
         return pd.DataFrame(columns)
 
     def __repr__(self) -> str:
-        found = self.summary
-        figures = {words: f"{found[name]:.1%}" for name, words in _LINES.items() if name in found}
-        if "resolved_accuracy_interval" in found:
-            words = "resolved labels that are true, by the verified sample"
-            figures = {
-                words: "{:.1%} to {:.1%}".format(*found["resolved_accuracy_interval"])
-            } | figures
-        lines = [f"  {words:56}{figure}" for words, figure in figures.items()]
-        return "\n".join([*found.get("verdict", ()), *lines])
+        summary = self.summary
+        lines = list(summary.get("verdict", ()))
+        if summary.get("features", 1):
+            lines += [
+                f"  {words:56}{summary[n]:.1%}" for n, words in _LINES.items() if n in summary
+            ]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         page = html.escape(self._text(REPORT))

@@ -1,199 +1,249 @@
-"""Features and annotations in; a classifier and each row's posterior out."""
+"""The steps of a fit, in order. Features and annotations go in, and a classifier comes out."""
 
 import dataclasses
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from pljax._progress import Progress, silent
+from pljax.annotators import SOURCES, Account, Margins, Source, Tempering
 from pljax.errors import InputError, InputWarning
 from pljax.features import Extractor, Inputs
-from pljax.fitting._classifier import Calibration, Classifier, ballots_of
-from pljax.fitting._verified import Verified, sharpness
+from pljax.fitting._calibration import Evidence, calibrate, without_corrections
+from pljax.fitting._classifier import Classifier, Coverage, TaughtRows
+from pljax.fitting._loop import Learning, Rows, joint_log_likelihood, learn
 from pljax.learners import (
-    LEARNERS,
-    Course,
+    ALONE,
+    Ensemble,
     Learner,
-    Learnt,
     NetworkSettings,
-    Sets,
-    Voters,
+    choose_learners,
     folds_of,
     groups_of,
-    learn,
-    log_softmax,
-    softmax,
 )
-from pljax.tables import Annotations
+from pljax.pooling import softmax
+from pljax.tables import Annotations, Checks, all_candidates
 
-_MOST_CALIBRATION_ROWS = 20_000
-_LEAST_OVERLAP = 0.1  # the share of rows with several votes from which voters can be judged
-ALONE = ("kernel", "trees", "logistic")
+SIGNIFICANCE = 0.01
+_MOST_COVERAGE_ROWS = 20_000
 
 
-class Options(NamedTuple):
-    """`network` has the `NetworkSettings` that were given, and `held_out` its share of rows."""
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """The settings of a fit, as `pljax.fit` and the estimator describe them.
+
+    Attributes:
+      held_out: the share of the rows that a network holds out.
+    """
 
     loss: Any = "auto"
-    network: dict[str, Any] = {}  # noqa: RUF012
+    network: NetworkSettings = dataclasses.field(default_factory=NetworkSettings)
     miss_rate: float | str = "auto"
     encoder: str | None = None
     seed: int = 0
     held_out: float = 0.1
+    tempering: Tempering = dataclasses.field(default_factory=Tempering.shipped)
 
 
-@dataclasses.dataclass(eq=False)
-class Resolved:
-    """Attributes:
-    posterior: ``[rows, k]``. Verified rows have their label.
-    unchecked: the same for the random sample before its labels were seen.
-    teaching: the rows that taught.
-    history: a network's curves.
+class Fit(NamedTuple):
+    """A classifier, and what the fit has found for each of its own rows.
+
+    Attributes:
+      logits: ``[rows, k]``, out-of-fold in the rows that are `held_out`.
+      probabilities: ``[rows, k]``, finished. A checked row has its label for sure.
+      unchecked: ``[rows, k]``, as if that row had not been checked.
+      log_likelihood: ``[rows, k]``, what the sources and the checks say.
+      teaching: the rows that taught.
+      p_value: against the hypothesis that the features tell nothing.
+      shares: each learner's part of the pool's weight.
+      accounts: of the sources, by their kind.
+      margins: around the accuracy that the probabilities lead one to expect.
     """
 
     classifier: Classifier
-    learnt: Learnt
+    ensemble: Ensemble
     inputs: Inputs
-    posterior: np.ndarray
+    logits: np.ndarray
+    held_out: np.ndarray
+    probabilities: np.ndarray
     unchecked: np.ndarray
+    log_likelihood: np.ndarray
     teaching: np.ndarray
-    history: dict[str, list[float]]
+    p_value: float
+    shares: dict[str, float]
+    accounts: dict[str, Account]
+    margins: Margins
 
-    def held_out_scores(self, candidates: np.ndarray) -> dict[str, float]:
-        """As `pljax.metrics` defines them, but without the wait for JAX."""
-        if not (rows := self.learnt.held_out & candidates.any(1)).any():
-            return {}
-        p, sets = softmax(self.learnt.logits[rows]), candidates[rows]
-        covered = sets[np.arange(len(p)), p.argmax(1)]
-        return {
-            "covering_rate": float(covered.mean()),
-            "approximated_accuracy": float((covered * p.max(1) / (p * sets).sum(1)).mean()),
-            "baseline_covering_rate": float(sets.mean(0).max()),
-        }
+    @property
+    def informative(self) -> bool:
+        return self.p_value < SIGNIFICANCE
 
 
-def _teaching_rows(said: Annotations) -> np.ndarray:
-    sizes, classes = said.candidates.sum(1), len(said.classes)
-    if not sizes.any():
+def fit_rows(
+    features: Any,
+    kinds: dict[str, str],
+    annotations: Sequence[Annotations],
+    options: Options,
+    *,
+    checks: Checks | None = None,
+    sample_weight: ArrayLike | None = None,
+    groups: np.ndarray | None = None,
+    progress: Progress = silent,
+) -> Fit:
+    """`features`, `kinds` and `groups` are as in `Table`."""
+    if not 0 <= options.seed < 2**31:
+        raise InputError(f"--seed must lie in [0, 2^31), but is {options.seed}.")
+    classes = annotations[0].classes
+    candidates = all_candidates(annotations)
+    checks = checks or Checks.none(len(candidates))
+    weights = _row_weights(annotations, checks, sample_weight)
+    teaching = weights > 0
+
+    by_kind = {each.kind: each for each in annotations if each.candidates.any()}
+    sources = _started(by_kind, options.miss_rate)
+    extractor = Extractor.of(features, kinds, teaching, options.encoder)
+    inputs = extractor(features, progress)
+    learners = _learners(inputs, kinds, len(classes), options)
+
+    # A network is too costly to train once for each fold.
+    share = options.held_out if list(learners) == ["network"] else None
+    folds = folds_of(groups_of(inputs, candidates, groups), teaching, options.seed, share)
+    # A check cannot judge a score that it has taught. Random checks must judge, so they give way.
+    teaches = checks.checked & (folds.held_out | ~checks.random | ~candidates.any(1))
+    judges = folds.held_out | ~teaches | (not learners)
+    fair = without_corrections(checks, joint_log_likelihood(sources, by_kind))
+    rows = Rows(inputs, by_kind, fair, checks.only(teaches).labels, weights, folds, options.seed)
+
+    _ = scipy.linalg, scipy.optimize  # the limit reaches only the libraries that are loaded
+    with threadpool_limits(1):  # the folds run side by side
+        learning = learn(rows, sources, learners, progress)
+        return _finished(rows, learning, extractor, checks, fair.only(judges), options)
+
+
+def _finished(
+    rows: Rows,
+    learning: Learning,
+    extractor: Extractor,
+    checks: Checks,
+    judging: Checks,
+    options: Options,
+) -> Fit:
+    """Calibrates on the `judging` checks, and then labels the rows as `predict` would."""
+    annotations = list(rows.annotations.values())
+    candidates = all_candidates(annotations)
+    held_out = rows.folds.held_out
+    prior = np.log(softmax(learning.logits).mean(0))
+    informative = learning.p_value < SIGNIFICANCE
+    trust = [
+        source.trust(rows.annotations[kind], prior, informative, options.tempering)
+        for kind, source in learning.sources.items()
+    ]
+    taught_rows = TaughtRows.of(rows.inputs, candidates, learning.logits, held_out)
+    logits = taught_rows.recall(rows.inputs, candidates, learning.logits)
+    logits[checks.checked] = learning.logits[checks.checked]  # a twin's fold has seen the check
+
+    evidence = Evidence.of(learning.sources, rows.annotations, logits)
+    calibration, unchecked = calibrate(evidence, trust, judging, held_out, options.seed)
+    probabilities = unchecked.copy()
+    checked = np.flatnonzero(checks.checked)
+    probabilities[checked] = 0
+    probabilities[checked, checks.labels[checked]] = 1
+
+    classifier = Classifier(
+        classes=annotations[0].classes,
+        extractor=extractor,
+        scorer=learning.ensemble,
+        sources=learning.sources,
+        calibration=calibration,
+        coverage=_coverage(rows, learning.logits, candidates, probabilities),
+        taught_rows=taught_rows,
+    )
+    return Fit(
+        classifier=classifier,
+        ensemble=learning.ensemble,
+        inputs=rows.inputs,
+        logits=learning.logits,
+        held_out=held_out,
+        probabilities=probabilities,
+        unchecked=unchecked,
+        log_likelihood=learning.log_likelihood,
+        teaching=rows.sample_weight > 0,
+        p_value=learning.p_value,
+        shares=learning.shares,
+        accounts={
+            kind: source.account(rows.annotations[kind], probabilities, rows.checks)
+            for kind, source in learning.sources.items()
+        },
+        margins=Margins(*np.max([each.margins for each in trust], axis=0).tolist()),
+    )
+
+
+def _row_weights(
+    annotations: Sequence[Annotations], checks: Checks, sample_weight: ArrayLike | None
+) -> np.ndarray:
+    """0 for a row about which nothing is known. The mean of the others is 1."""
+    candidates = all_candidates(annotations)
+    rows, classes = candidates.shape
+    if not candidates.any():
         raise InputError("No row has a candidate, so there is nothing to learn from.")
     if classes < 2:
         raise InputError("There is only 1 class. A classifier needs at least two.")
-    if said.votes is None and (sizes[sizes > 0] == classes).all():
+    telling = np.zeros(rows, bool)
+    for each in annotations:
+        telling |= each.candidates.any(1) & ~each.candidates.all(1)
+        telling[each.votes.row] = True
+    if not telling.any():
         raise InputError("Every set holds all classes, so there is nothing to learn from.")
-    return (sizes > 0) & ((sizes < classes) | (said.votes is not None))
+
+    weights = np.ones(rows) if sample_weight is None else np.asarray(sample_weight, float)
+    if weights.shape != (rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(f"sample_weight must be {rows} numbers, one for each row, none negative.")
+    weights = weights * (telling | checks.checked)
+    if not weights.any():
+        raise InputError("Every row with a candidate has a weight of zero. Raise some.")
+    return (weights / weights[weights > 0].mean()).astype(np.float32)
 
 
-def _noise_model(said: Annotations, miss_rate: float | str) -> Sets | Voters:
-    if miss_rate != "auto" and not (isinstance(miss_rate, int | float) and 0 <= miss_rate < 1):
-        raise InputError(f"--miss-rate must be auto, or a share in [0, 1), not {miss_rate!r}.")
-    if said.votes is not None:
-        cast = ballots_of(said, said.votes.voter, len(said.voters or [""]))
-        totals = cast.sum(1)
-        # Single votes cannot be checked against each other, so they are sets that may be noisy.
-        if said.layout == "rules" or (totals[totals > 0] > 1.5).mean() >= _LEAST_OVERLAP:
-            if miss_rate != "auto":
-                raise InputError("--miss-rate is for sets. Drop it, or pass --layout sets.")
-            return (Voters.rules if said.layout == "rules" else Voters.people)(
-                cast, len(said.classes)
-            )
-    return (
-        Sets(said.candidates)
-        if miss_rate == "auto"
-        else Sets(said.candidates, float(miss_rate), True)
-    )
+def _started(annotations: dict[str, Annotations], miss_rate: float | str) -> dict[str, Source]:
+    given = None
+    if miss_rate != "auto":
+        if not isinstance(miss_rate, int | float) or not 0 <= miss_rate < 1:
+            raise InputError(f"--miss-rate must be auto, or a share in [0, 1), not {miss_rate!r}.")
+        if "sets" not in annotations:
+            raise InputError("--miss-rate is for sets. Drop it, or pass --layout sets.")
+        given = float(miss_rate)
+    return {kind: SOURCES[kind].start(each, given) for kind, each in annotations.items()}
 
 
 def _learners(
-    inputs: Inputs, classes: int, options: Options, network: NetworkSettings
+    inputs: Inputs, kinds: dict[str, str], classes: int, options: Options
 ) -> dict[str, Learner]:
-    every = LEARNERS | {"network": LEARNERS["network"]._replace(fit=network.fit)}
-    if options.loss in ALONE:
-        if options.network:
-            raise InputError(
-                f"The {options.loss} learner takes no {next(iter(options.network))}. "
-                "Drop it, or name a method."
-            )
-        if not (
-            inputs.blocks.keys() & {"table"}
-            if options.loss == "trees"
-            else inputs.blocks.keys() - {"images"}
-        ):
-            raise InputError(f"--loss {options.loss} cannot use these features. Drop it.")
-        suited = [
-            name
-            for name in every
-            if name.endswith(options.loss) and every[name].suits(inputs, classes)
-        ]
-        return {name: every[name] for name in suited or [options.loss]}
-    if options.loss != "auto" or options.network:
-        if not inputs.blocks:
-            raise InputError("A network needs features, and there are none. Drop --loss.")
-        return {"network": every["network"]}
-    return {name: learner for name, learner in every.items() if learner.suits(inputs, classes)}
-
-
-def resolve(
-    features: Any,
-    kinds: dict[str, str],
-    said: Annotations,
-    options: Options,
-    *,
-    weights: Any = None,
-    groups: np.ndarray | None = None,
-    verified: Verified | None = None,
-    progress: Progress = silent,
-) -> Resolved:
-    """`features` and `kinds` are as in `Table`."""
-    rows, k = said.candidates.shape
-    verified = verified or Verified.none(rows)
-    if not 0 <= options.seed < 2**31:
-        raise InputError(f"--seed must lie in [0, 2^31), but is {options.seed}.")
-    weights = np.ones(rows) if weights is None else np.asarray(weights, float)
-    if weights.shape != (rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError(f"sample_weight must be {rows} numbers, one for each row, none negative.")
-    weights = weights * (_teaching_rows(said) | (verified.teaching >= 0))
-    if not (teaching := weights > 0).any():
-        raise InputError("Every row with a candidate has a weight of zero. Raise some.")
-    noise = _noise_model(said, options.miss_rate)
-    extractor = Extractor.of(features, kinds, teaching, options.encoder)
-    inputs = extractor(features, progress)
-    network = NetworkSettings(
-        **({} if options.loss == "auto" else {"method": options.loss}) | options.network
-    )
+    if isinstance(options.loss, str) and options.loss in ALONE:
+        return choose_learners(inputs, classes, options.loss, options.network)
+    network = options.network
+    if options.loss != "auto":
+        network = dataclasses.replace(network, method=options.loss)
     if "picture" in kinds.values() and inputs.images is not None:
-        network.model = network.model or "lenet"
         message = (
             f"Without an encoder, a small network learns from {inputs.images.shape[1]} pixels a "
             "side. On photographs, --encoder facebook/dinov2-small is far more accurate."
         )
-        warnings.warn(message, InputWarning, stacklevel=2)
-    learners, groups = _learners(inputs, k, options, network), groups_of(inputs, groups)
-    # A network is too costly to train five times.
-    folds = folds_of(
-        groups, teaching, options.seed, options.held_out if [*learners] == ["network"] else None
-    )
-    weights = (weights / weights[teaching].mean()).astype(np.float32)
-    course = Course(
-        learners, inputs, weights, verified.teaching, folds, groups, options.seed, progress
-    )
-    learnt = learn(course, noise)
+        warnings.warn(message, InputWarning, stacklevel=3)
+        network = dataclasses.replace(network, model=network.model or "lenet")
+    return choose_learners(inputs, classes, None, network)
 
-    joint, sample = log_softmax(learnt.logits + learnt.log_likelihood), verified.random
-    posterior = softmax(joint * sharpness(joint[sample], verified.labels[sample]))
-    unchecked = posterior[sample]
-    posterior[verified.labels >= 0] = np.eye(k)[verified.labels[verified.labels >= 0]]
-    unseen = sample & (learnt.held_out | ~teaching)
-    kept = np.random.default_rng(options.seed).permutation(np.flatnonzero(learnt.held_out))
-    kept = np.union1d(kept[:_MOST_CALIBRATION_ROWS], np.flatnonzero(unseen))
-    checked = (verified.labels[kept, None] == np.arange(k)) & sample[kept, None]
-    classifier = Classifier(
-        said.classes,
-        extractor,
-        learnt.ensemble,
-        Calibration(learnt.logits[kept], said.candidates[kept], posterior[kept], checked),
-        noise=learnt.noise.parameters(),
-        voters=said.voters,
-        sharpness=sharpness(learnt.logits[unseen], verified.labels[unseen]),
-    )
-    return Resolved(classifier, learnt, inputs, posterior, unchecked, teaching, network.history)
+
+def _coverage(
+    rows: Rows, logits: np.ndarray, candidates: np.ndarray, probabilities: np.ndarray
+) -> Coverage:
+    held_out = np.flatnonzero(rows.folds.held_out)
+    random = rows.checks.random & rows.folds.held_out
+    sample = np.random.default_rng(rows.seed).permutation(held_out)[:_MOST_COVERAGE_ROWS]
+    sample = np.union1d(sample, np.flatnonzero(random))
+    checked = (probabilities[sample] == 1) & random[sample, None]
+    return Coverage(logits[sample], candidates[sample], probabilities[sample], checked)

@@ -1,91 +1,99 @@
 """``model.npz``: a fitted classifier with its preprocessing, as plain arrays.
 
-"about" is JSON in bytes. "calibration/…" holds the held-out rows behind prediction sets. Format 2
-has each learner under "models/NAME/…" by its fields' names, with "pool/…" and "noise/…".
+| key | holds |
+|---|---|
+| about | JSON in bytes: the format, the classes, the columns, and how files are read |
+| models/LEARNER/…, pool/… | the learners, and their weights |
+| sources/KIND/… | the model of each kind of annotation |
+| calibration/annotated/…, calibration/features/… | the weights that give the probabilities |
+| coverage/… | the held-out rows that size prediction sets |
+| taught/… | the out-of-fold logits of the rows that taught, by their fingerprints |
 """
 
 import io
 import json
-import typing
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from pljax import __version__
-from pljax._archives import read_npz
+from pljax._archives import nested, read_npz, under
+from pljax.annotators import SOURCES
 from pljax.errors import InputError
 from pljax.features import Extractor
-from pljax.fitting import _format_1
-from pljax.fitting._classifier import Calibration, Classifier
-from pljax.learners import LEARNERS, Ensemble, Pool
+from pljax.fitting._calibration import Calibration
+from pljax.fitting._classifier import Classifier, Coverage, TaughtRows
+from pljax.fitting._migrations import from_format_1, from_format_2
+from pljax.fitting._weighing import Weights
+from pljax.learners import Ensemble
 
-FORMAT = 2
+FORMAT = 3
 MODEL_FILE = "model.npz"
 KIND = "pljax model"
-_PLAIN = ("classes", "reading", "voters", "sharpness")
-_SPARSE = ("data", "indices", "indptr", "shape")
-
-
-def _flat(name: str, value: Any) -> dict[str, np.ndarray]:
-    if scipy.sparse.issparse(value):
-        value = {part: getattr(value, part) for part in _SPARSE}
-    value = value._asdict() if hasattr(value, "_asdict") else value
-    if isinstance(value, dict):
-        return {
-            k: v for key, each in value.items() for k, v in _flat(f"{name}/{key}", each).items()
-        }
-    return {} if value is None else {name: np.asarray(value)}
-
-
-def _under(arrays: dict[str, np.ndarray], name: str) -> dict[str, np.ndarray]:
-    return {
-        key[len(name) + 1 :]: each for key, each in arrays.items() if key.startswith(f"{name}/")
-    }
-
-
-def _built(kind: Any, arrays: dict[str, np.ndarray], name: str) -> Any:
-    inner = _under(arrays, name)
-    if hasattr(kind, "_fields"):
-        return kind(
-            *(_built(each, inner, field) for field, each in typing.get_type_hints(kind).items())
-        )
-    if inner.keys() == set(_SPARSE):
-        matrix = scipy.sparse.csr_array(tuple(inner[p] for p in _SPARSE[:3]), tuple(inner["shape"]))
-        matrix.check_format()
-        return matrix
-    return arrays[name] if kind is np.ndarray else arrays.get(name, inner or None)
 
 
 def as_bytes(classifier: Classifier, notes: dict[str, Any]) -> bytes:
     """`notes` are kept in "about"."""
-    about = {"kind": KIND, "format": FORMAT, "pljax": __version__, **notes}
-    about |= {name: getattr(classifier, name) for name in _PLAIN}
-    about |= {"columns": classifier.extractor.columns, "encoder": classifier.extractor.encoder}
-    about["learners"] = list(classifier.model.models)
-    arrays = _flat("models", classifier.model.models) | _flat("pool", classifier.model.pool)
-    arrays |= _flat("calibration", classifier.calibration) | _flat("noise", classifier.noise)
-    if any(array.dtype == object for array in arrays.values()):
-        raise InputError(
-            "Only built-in models can be saved without a pickle. Drop --out or --model."
-        )
-    arrays["about"], file = np.frombuffer(json.dumps(about).encode(), np.uint8), io.BytesIO()
+    ensemble = classifier.scorer
+    assert isinstance(ensemble, Ensemble)
+    about = {
+        "kind": KIND,
+        "format": FORMAT,
+        "pljax": __version__,
+        "classes": classifier.classes,
+        "reading": classifier.reading,
+        "columns": classifier.extractor.columns,
+        "encoder": classifier.extractor.encoder,
+        "learners": list(ensemble.models),
+        "sources": list(classifier.sources),
+        **notes,
+    }
+    arrays = {
+        "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
+        **ensemble.to_arrays(),
+        **nested("calibration/annotated", classifier.calibration.annotated.to_arrays()),
+        **nested("calibration/features", classifier.calibration.features_only.to_arrays()),
+        "coverage/logits": classifier.coverage.logits,
+        "coverage/candidates": classifier.coverage.candidates,
+        "coverage/posterior": classifier.coverage.posterior,
+        "coverage/checked": classifier.coverage.checked,
+        "taught/fingerprints": classifier.taught_rows.fingerprints,
+        "taught/logits": classifier.taught_rows.logits,
+    }
+    for kind, source in classifier.sources.items():
+        arrays |= nested(f"sources/{kind}", source.to_arrays())
+    file = io.BytesIO()
     np.savez_compressed(file, allow_pickle=False, **arrays)
     return file.getvalue()
 
 
-def _restore(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> Classifier:
-    if about["format"] == 1:
-        return _format_1.restore(about, lambda name: _under(arrays, name), arrays)
-    models = {n: _built(LEARNERS[n].model, arrays, f"models/{n}") for n in about["learners"]}
+def _from_format_3(about: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Classifier:
     return Classifier(
+        classes=about["classes"],
         extractor=Extractor(about["columns"], about["encoder"]),
-        model=Ensemble(models, _built(Pool, arrays, "pool")),
-        calibration=_built(Calibration, arrays, "calibration"),
-        noise=_under(arrays, "noise"),
-        **{name: about[name] for name in _PLAIN},
+        scorer=Ensemble.from_arrays(about["learners"], arrays),
+        sources={
+            kind: SOURCES[kind].from_arrays(under(f"sources/{kind}", arrays))
+            for kind in about["sources"]
+        },
+        calibration=Calibration(
+            annotated=Weights.from_arrays(under("calibration/annotated", arrays)),
+            features_only=Weights.from_arrays(under("calibration/features", arrays)),
+        ),
+        coverage=Coverage(
+            logits=arrays["coverage/logits"],
+            candidates=arrays["coverage/candidates"],
+            posterior=arrays["coverage/posterior"],
+            checked=arrays["coverage/checked"],
+        ),
+        taught_rows=TaughtRows(arrays["taught/fingerprints"], arrays["taught/logits"]),
+        reading=about["reading"],
     )
+
+
+_READERS = {1: from_format_1, 2: from_format_2, 3: _from_format_3}
 
 
 def load(folder: Path) -> tuple[Classifier, dict[str, Any]]:
@@ -98,7 +106,7 @@ def load(folder: Path) -> tuple[Classifier, dict[str, Any]]:
         if about["kind"] != KIND:
             raise ValueError
         if about["format"] <= FORMAT:
-            return _restore(about, arrays), about
+            return _READERS[about["format"]](about, arrays), about
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or not a pljax model. Fit it again.") from None
     raise InputError(f"{path} comes from a newer pljax. Upgrade pljax to use it.")

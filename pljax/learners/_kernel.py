@@ -1,12 +1,14 @@
 """The kernel learner: ridge regression on class weights that follow its leave-one-out scores."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pljax._archives import nested, sparse_from_arrays, sparse_to_arrays, under
 from pljax.features import Inputs, Scaler, relevance
-from pljax.learners._base import Lesson, softmax
+from pljax.learners._base import Arrays, TrainingSet
 from pljax.learners._ridge import Exact, LowRank, Points, bandwidths, kernel
+from pljax.pooling import softmax
 
 EXACT_ROWS, CENTRES = 5000, 1024
 _TEMPERATURE = 0.1
@@ -29,18 +31,42 @@ class KernelModel(NamedTuple):
         both = kernel(points, self.centres, self.bandwidths, self.coefficients)
         return np.stack(np.split(both, 2, axis=1))
 
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {
+            **nested("scaler", self.scaler.to_arrays()),
+            "weights": self.weights,
+            "centres/dense": self.centres.dense,
+            "bandwidths": self.bandwidths,
+            "coefficients": self.coefficients,
+        }
+        if self.centres.sparse is not None:
+            arrays |= nested("centres/sparse", sparse_to_arrays(self.centres.sparse))
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        sparse = under("centres/sparse", arrays)
+        return cls(
+            scaler=Scaler.from_arrays(under("scaler", arrays)),
+            weights=arrays["weights"],
+            centres=Points(arrays["centres/dense"], sparse_from_arrays(sparse) if sparse else None),
+            bandwidths=arrays["bandwidths"],
+            coefficients=arrays["coefficients"],
+        )
+
 
 def _points(scaled: np.ndarray, weights: np.ndarray, sparse: Any) -> Points:
     return Points((scaled * weights)[:, weights > 0], sparse)
 
 
-def fit(lesson: Lesson, *, focused: bool = False) -> KernelModel:
+def fit(training: TrainingSet, *, focused: bool = False) -> KernelModel:
     """Two variants. The second divides its scores by the classes' shares while it learns, so that
     frequent classes do not swallow the rare ones in whose company they come.
 
     `focused` weighs each column by how much it tells alone, and drops those that tell nothing.
     """
-    inputs, log_likelihood = lesson[:2]
+    inputs = training.inputs
+    log_likelihood = training.log_likelihood
     scaler = Scaler.of(inputs)
     scaled, targets = scaler(inputs), softmax(log_likelihood).astype(np.float32)
     weights = (scaler.factor > 0).astype(np.float32)
@@ -51,10 +77,10 @@ def fit(lesson: Lesson, *, focused: bool = False) -> KernelModel:
     widths = bandwidths(points.dense, len(inputs) <= EXACT_ROWS)
     ridge: Exact | LowRank
     if len(inputs) <= EXACT_ROWS:
-        ridge = Exact(points, widths, lesson.weights)
+        ridge = Exact(points, widths, training.sample_weight)
     else:
-        centres = np.random.default_rng(lesson.seed).permutation(len(inputs))[:CENTRES]
-        ridge = LowRank(points, points.take(centres), widths, lesson.weights)
+        centres = np.random.default_rng(training.seed).permutation(len(inputs))[:CENTRES]
+        ridge = LowRank(points, points.take(centres), widths, training.sample_weight)
     balanced = np.repeat(np.array([0, 1], np.float32), targets.shape[1])
     targets, both = np.tile(targets, 2), np.repeat(log_likelihood.astype(np.float32), 2, axis=0)
     for _ in range(_ROUNDS):

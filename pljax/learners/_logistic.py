@@ -1,11 +1,13 @@
 """Logistic regression on the annotations' likelihood."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pljax._archives import nested, under
 from pljax.features import Inputs, Scaler
-from pljax.learners._base import Lesson, evidence, softmax
+from pljax.learners._base import Arrays, TrainingSet
+from pljax.pooling import log_evidence, softmax
 
 _PENALTY = 0.2  # on rows of unit length, against the summed loss
 _STEPS = 60
@@ -18,26 +20,35 @@ class LogisticModel(NamedTuple):
     def logits(self, inputs: Inputs) -> np.ndarray:
         return _logits(self.scaler(inputs), inputs.sparse, self.weights)[None]
 
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {**nested("scaler", self.scaler.to_arrays()), "weights": self.weights}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(Scaler.from_arrays(under("scaler", arrays)), arrays["weights"])
+
 
 def _logits(dense: np.ndarray, sparse: Any, weights: np.ndarray) -> np.ndarray:
     logits = dense @ weights[: dense.shape[1]] + weights[-1]
     return logits if sparse is None else logits + sparse @ weights[dense.shape[1] : -1]
 
 
-def fit(lesson: Lesson) -> LogisticModel:
+def fit(training: TrainingSet) -> LogisticModel:
     from scipy.optimize import minimize
 
-    scaler, sparse = Scaler.of(lesson.inputs), lesson.inputs.sparse
-    dense, log_likelihood = scaler(lesson.inputs), lesson.log_likelihood.astype(np.float32)
+    scaler, sparse = Scaler.of(training.inputs), training.inputs.sparse
+    dense, log_likelihood = scaler(training.inputs), training.log_likelihood.astype(np.float32)
     length = np.sqrt(np.square(dense).sum(1).mean()) or 1
     dense /= length
     shape = dense.shape[1] + (0 if sparse is None else sparse.shape[1]) + 1, log_likelihood.shape[1]
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         logits = _logits(dense, sparse, flat.reshape(shape).astype(np.float32))
-        error = lesson.weights[:, None] * (softmax(logits) - softmax(logits + log_likelihood))
+        error = training.sample_weight[:, None] * (
+            softmax(logits) - softmax(logits + log_likelihood)
+        )
         parts = [block.T @ error for block in (dense, sparse) if block is not None]
-        value = _PENALTY / 2 * flat @ flat - lesson.weights @ evidence(
+        value = _PENALTY / 2 * flat @ flat - training.sample_weight @ log_evidence(
             logits, log_likelihood
         ).astype(float)
         return value, np.vstack([*parts, error.sum(0)]).ravel() + _PENALTY * flat

@@ -1,92 +1,164 @@
 """A network as a learner, through the engine. JAX is imported only when one is asked for."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from pljax._archives import nested, under
 from pljax.errors import InputError
 from pljax.features import Inputs, Scaler, dense
-from pljax.learners._base import Lesson, softmax
+from pljax.learners._base import Arrays, TrainingSet
+
+if TYPE_CHECKING:
+    from pljax.augment import Augmentation
+    from pljax.methods import Method, Objective
 
 _SMALLEST_SHIFTED = 20  # pixels a side
-_PLAUSIBLE = 0.01  # of the likeliest class's likelihood
+_PLAUSIBLE = np.log(0.01)  # a class is a candidate down to this share of the best likelihood
+_FLAT = 1e-3  # nats
 
 
 def _network_inputs(inputs: Inputs, scaler: Scaler) -> np.ndarray:
     if inputs.images is not None:
         return inputs.images if inputs.images.dtype == np.uint8 else np.nan_to_num(inputs.images)
-    sparse = [] if inputs.sparse is None else [dense(inputs.sparse)]
-    return np.hstack([scaler(inputs), *sparse])
+    if inputs.sparse is None:
+        return scaler(inputs)
+    return np.hstack([scaler(inputs), dense(inputs.sparse)])
 
 
 class NetworkModel(NamedTuple):
-    """`module` is a built-in model's name, or else a module, which cannot be stored."""
+    """A trained network.
+
+    Attributes:
+      module: a built-in model's name, or else a module, which cannot be stored.
+      history: its curves in training. They are not stored.
+    """
 
     module: Any
     variables: dict[str, np.ndarray]
     scaler: Scaler
     offset: np.ndarray
     scale: np.ndarray
-    classes: np.ndarray
+    classes: int
+    history: dict[str, list[float]]
 
     def logits(self, inputs: Inputs) -> np.ndarray:
         from pljax import models
         from pljax.training import Predictor
 
-        rows, module = _network_inputs(inputs, self.scaler), self.module
-        if isinstance(module, str | np.ndarray):
-            module = models.BY_NAME[str(module)](int(self.classes))  # type: ignore[arg-type,call-arg]
+        rows = _network_inputs(inputs, self.scaler)
+        module = self.module
+        if isinstance(module, str):
+            module = models.BY_NAME[module](self.classes)  # type: ignore[arg-type,call-arg]
         predictor = Predictor.of(module, rows.shape[1:], self.variables)
         return predictor.logits(rows, self.offset, self.scale)[None]
 
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        if not isinstance(self.module, str):
+            raise InputError(
+                "Only built-in models can be saved without a pickle. Drop --out or --model."
+            )
+        return {
+            "module": np.array(self.module),
+            **nested("variables", self.variables),
+            **nested("scaler", self.scaler.to_arrays()),
+            "offset": self.offset,
+            "scale": self.scale,
+            "classes": np.array(self.classes),
+        }
 
-@dataclasses.dataclass
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(
+            module=str(arrays["module"]),
+            variables=under("variables", arrays),
+            scaler=Scaler.from_arrays(under("scaler", arrays)),
+            offset=arrays["offset"],
+            scale=arrays["scale"],
+            classes=int(arrays["classes"]),
+            history={},
+        )
+
+
+@dataclasses.dataclass(frozen=True)
 class NetworkSettings:
-    """As `PartialLabelClassifier` describes them. `history` is filled by the last fit."""
+    """As `PartialLabelClassifier` describes them. None leaves a setting at its default."""
 
-    method: Any = "noise-aware"
+    method: "str | Method | Objective | None" = None
     model: Any = None
     method_options: dict[str, Any] | None = None
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
     weight_decay: float | None = None
-    augmentation: Any = None
-    history: dict[str, list[float]] = dataclasses.field(default_factory=dict)
+    augmentation: "Augmentation | None" = None
 
-    def fit(self, lesson: Lesson) -> NetworkModel:
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def fit(self, training_set: TrainingSet) -> NetworkModel:
         from pljax import data, methods, models, training
+        from pljax.learners._graded import graded
 
-        if np.ptp(lesson.weights) > 0:
+        if np.ptp(training_set.sample_weight) > 0:
             raise InputError("A network takes only a sample_weight of 0 or 1. Repeat rows instead.")
-        scaler, k = Scaler.of(lesson.inputs), lesson.log_likelihood.shape[1]
-        rows, method = _network_inputs(lesson.inputs, scaler), self.method
+        scaler = Scaler.of(training_set.inputs)
+        rows = _network_inputs(training_set.inputs, scaler)
+        are_images = rows.ndim == 4
+        offset, scale = (
+            data.scaling_of(rows, "standard") if are_images else (np.zeros(1), np.ones(1))
+        )
+
+        method = self.method or "noise-aware"
         if isinstance(method, str):
             method = methods.get(method, **(self.method_options or {}))
-        model = "mlp" if self.model is None else self.model
-        module = models.build(model, k) if isinstance(model, str) else model
-        scaling = data.scaling_of(rows, "standard") if rows.ndim == 4 else (np.zeros(1), np.ones(1))
-        usual = training.recommended(
-            method, rows.ndim == 4 and min(rows.shape[1:3]) >= _SMALLEST_SHIFTED
+        settings = training.recommended(
+            method, are_images and min(rows.shape[1:3]) >= _SMALLEST_SHIFTED
         )
-        usual["batch_size"] = int(np.clip(len(rows) // 16, 16, usual["batch_size"]))
-        usual |= {name: each for name, each in vars(self).items() if each is not None}
-        # A method takes sets, so votes become the classes that they leave plausible.
-        chances = softmax(lesson.log_likelihood)
-        sets = chances >= _PLAUSIBLE * chances.max(1, keepdims=True)
-        rates = usual["learning_rate"], usual["weight_decay"], usual["schedule"]
+        settings["batch_size"] = int(np.clip(len(rows) // 16, 16, settings["batch_size"]))
+        settings |= self.given()
+
+        classes = training_set.log_likelihood.shape[1]
+        model = "mlp" if self.model is None else self.model
+        module = models.build(model, classes) if isinstance(model, str) else model
+
+        best = training_set.log_likelihood.max(1, keepdims=True)
+        log_likelihood = (training_set.log_likelihood - best).astype(np.float32)
+        candidates = log_likelihood >= _PLAUSIBLE
+        is_graded = log_likelihood[candidates].min() < -_FLAT
+        run = training.Run(
+            graded(method) if is_graded else method,
+            candidates,
+            learning_rate=settings["learning_rate"],
+            weight_decay=settings["weight_decay"],
+            schedule=settings["schedule"],
+            seed=training_set.seed,
+        )
         trainer = training.Trainer(
             module,
             rows,
-            [training.Run(method, sets, *rates, lesson.seed)],
-            **{name: usual[name] for name in ("epochs", "batch_size", "augmentation")},
-            offset=scaling[0],
-            scale=scaling[1],
-        ).fit()
+            [run],
+            epochs=settings["epochs"],
+            batch_size=settings["batch_size"],
+            augmentation=settings["augmentation"],
+            offset=offset,
+            scale=scale,
+        )
+        if is_graded:
+            state = trainer.method_state()
+            examples = state.examples._replace(log_likelihood=log_likelihood)
+            trainer.set_method_state(state._replace(examples=examples))
+        trainer.fit()
         if trainer.diverged.any() or trainer.predict(rows).min() < 0:
             raise InputError(f"Training diverged in epoch {trainer.epoch}. Lower learning_rate.")
-        self.history = {name: values[0].tolist() for name, values in trainer.history.items()}
-        variables = training.Predictor(module, trainer.variables()).arrays()
-        stored = model if isinstance(model, str) and model in models.BY_NAME else module
-        return NetworkModel(stored, variables, scaler, scaling[0], scaling[1], np.array(k))
+
+        return NetworkModel(
+            module=model if isinstance(model, str) and model in models.BY_NAME else module,
+            variables=training.Predictor(module, trainer.variables()).arrays(),
+            scaler=scaler,
+            offset=offset,
+            scale=scale,
+            classes=classes,
+            history={name: values[0].tolist() for name, values in trainer.history.items()},
+        )

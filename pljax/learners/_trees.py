@@ -1,11 +1,12 @@
 """Boosted trees on the annotations' likelihood, by LightGBM."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pljax.features import Inputs
-from pljax.learners._base import Lesson, softmax
+from pljax.learners._base import Arrays, TrainingSet
+from pljax.pooling import softmax
 
 _ROUNDS = 100
 # The folds run side by side. LightGBM keeps one count for the whole process, and can crash if it
@@ -26,11 +27,20 @@ class TreesModel(NamedTuple):
         scores = booster.predict(inputs.table, raw_score=True, num_threads=_THREADS)
         return np.asarray(scores)[None] + self.start
 
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"text": self.text, "start": self.start}
 
-def fit(lesson: Lesson) -> TreesModel:
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(arrays["text"], arrays["start"])
+
+
+def fit(training: TrainingSet) -> TreesModel:
     import lightgbm
 
-    inputs, log_likelihood, weights = lesson.inputs, lesson.log_likelihood, lesson.weights[:, None]
+    inputs = training.inputs
+    log_likelihood = training.log_likelihood
+    weights = training.sample_weight[:, None]
     start = np.log(softmax(log_likelihood).mean(0) + 1e-3)
 
     def objective(scores: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -47,7 +57,7 @@ def fit(lesson: Lesson) -> TreesModel:
         "feature_fraction": 0.7,
         "max_bin": 127,
         "min_data_per_group": 20,
-        "seed": lesson.seed,
+        "seed": training.seed,
         "deterministic": True,
         "force_col_wise": True,
         "num_threads": _THREADS,

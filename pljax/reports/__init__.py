@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pljax.reports._fit_page import fit_page
+from pljax.reports._fit_tables import fit_tables
 from pljax.reports._verdict import notes, verdict
 
 __all__: list[str] = []

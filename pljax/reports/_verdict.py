@@ -1,86 +1,133 @@
 """A fit in plain words."""
 
-from pljax.fitting import Findings
+import math
+
+from pljax.fitting import Results
 
 
-def _features(found: Findings) -> list[str]:
-    if found.informative:
-        return []
-    if not found.resolved.inputs.blocks:
-        return ["There are no features, so the labels come from the votes alone."]
-    if not found.resolved.learnt.held_out.any():
-        return ["There are too few rows to hold any out, so nothing here is judged or calibrated."]
-    return [
-        "The features tell nothing about the classes: on held-out rows they do no better than "
-        f"chance (p = {found.resolved.learnt.p_value:.2f}). The labels rest on the annotations "
-        "alone, and the classifier should not be used."
-    ]
+def _percents(bounds: list[float]) -> tuple[str, str]:
+    """Rounded outward, so that the words never claim more than the figures."""
+    low, high = bounds
+    return f"{math.floor(100 * low + 1e-9)}%", f"{math.ceil(100 * high - 1e-9)}%"
 
 
-def _accuracy(found: Findings) -> str:
-    figures = found.figures
-    if interval := figures.get("resolved_accuracy_interval"):
-        return (
-            f"Between {interval[0]:.0%} and {interval[1]:.0%} of the resolved labels are true, "
-            f"judging by {figures['verified_random_rows']} random rows that were verified."
-        )
-    caveat = {
-        "sets": "It assumes that candidates come about independently of the features",
-        "rules": "Rules share their mistakes, so it can be far too high",
-    }.get(found.said.layout, "It assumes that voters err independently, so it is often too high")
+def _truth(results: Results) -> str | None:
+    if results.unchecked_accuracy is None:
+        return None
+    accuracy, rows = results.unchecked_accuracy
+    column = results.table.sources["truth"][0]
+    words = (
+        f"{accuracy:.0%} of the resolved labels match {column!r}, on the {rows:,} rows that have it"
+    )
+    words += " and are not verified." if results.checks.checked.any() else "."
+    if results.table.sheet is None:
+        return words
+    flag = f'"{column}"' if " " in column else column
     return (
-        f"The model expects {figures['expected_resolved_accuracy']:.0%} of the resolved labels to "
-        f"be true. That is not measured. {caveat}."
+        f"{words} To let those rows teach, pass --verified {flag}, and add --random-checks if "
+        "they were drawn at random."
     )
 
 
-def _noise(found: Findings) -> str:
-    figures = found.figures
-    rate, (low, high) = figures["noise_rate"], figures["noise_rate_interval"]
-    if found.by_voters:
-        words = f"In about {rate:.0%} of the rows, no vote names the true class."
-    elif found.resolved.learnt.noise.fixed:
-        words = f"As you have said, {rate:.0%} of the sets miss the truth."
-    elif rate:
-        words = (
-            f"About {rate:.0%} of the sets miss the truth ({low:.0%} to {high:.0%}), if noise is "
-            f"why even the surest predictions leave them. "
-            f"{figures['doubtful_rows']:,} rows are doubtful."
+def _weak_features(results: Results) -> str | None:
+    if results.figures["features_informative"] or not results.has_features:
+        return None
+    if results.p_value is None:
+        return "There are too few rows to hold any out, so nothing here is judged or calibrated."
+    return (
+        "The features tell nothing about the classes: on held-out rows they do no better than "
+        f"chance (p = {results.p_value:.2f}). The labels rest on the annotations alone, and the "
+        "classifier should not be used."
+    )
+
+
+def _accuracy(results: Results) -> str | None:
+    figures = results.figures
+    low, high = _percents(figures["expected_accuracy_range"])
+    if not len(results.least_sure):
+        return None
+    if "resolved_accuracy_interval" in figures:
+        return (
+            f"Between {low} and {high} of the resolved labels are true, judging by "
+            f"{figures['verified_random_rows']:,} random rows that were verified."
         )
-    elif outside := figures.get("verified_outside_their_set"):
-        share = outside / figures["verified_random_rows"]
-        words = (
-            f"{outside} of the verified random rows lie outside their sets. To let other labels "
-            f"leave theirs, fit again with --miss-rate {share:.2f}."
-        )
-    else:
-        bound = f"at most {high:.0%} do" if high < 1 else "the data cannot say whether any do"
-        words = f"Nothing shows that sets miss the truth: {bound}. No label has left its set."
+    if (results.table.truth[results.least_sure] >= 0).all():
+        return None
+    words = (
+        f"Probably {low} to {high} of all the resolved labels are true. That is not measured, but "
+        "estimated from other data whose truth is known."
+    )
+    if results.checks.chosen.any():
+        words += " If the verified rows were drawn at random, --random-checks lets them measure it."
     return words
 
 
-def _next_step(found: Findings) -> str:
-    random, unsure = found.to_check()
-    if len(random) + len(unsure) == 0:
-        return "Every row is verified."
-    files = "verified.csv to-check.csv" if found.figures["verified_rows"] else "to-check.csv"
-    measure = (
-        f"Its {len(random)} random rows measure the accuracy, and its" if len(random) else "Its"
-    )
+def _sets(results: Results) -> str | None:
+    figures = results.figures
+    basis = figures.get("noise_rate_basis")
+    rate = figures["noise_rate"]
+    low, high = _percents(figures["noise_rate_interval"])
+    doubtful = f"Unverified labels that have left their set: {figures['doubtful_rows']:,}."
+    if basis == "user":
+        return f"As you have said, {rate:.0%} of the sets miss the truth."
+    if basis == "checks":
+        return (
+            f"About {rate:.0%} of the sets miss the truth ({low} to {high}), as the verified rows "
+            f"show. {doubtful}"
+        )
+    if basis == "features":
+        return (
+            f"About {rate:.0%} of the sets miss the truth ({low} to {high}), if noise is why even "
+            f"the surest predictions leave them. {doubtful}"
+        )
+    if basis == "none":
+        bound = "the data cannot say whether any do" if high == "100%" else f"at most {high} do"
+        return f"Nothing shows that sets miss the truth: {bound}. No label has left its set."
+    return None
+
+
+def _panel(results: Results) -> str | None:
+    figures = results.figures
+    sentences = []
+    if not results.has_features:
+        sentences.append("There are no features, so the labels come from the votes alone.")
+    if figures["agreement"] is not None:
+        sentences.append(
+            f"Krippendorff's alpha is {figures['agreement']:.2f}, where 1 is full agreement and 0 "
+            "is chance."
+        )
+    if figures.get("independent_voters") is not None:
+        sentences.append(
+            f"Since voters share mistakes, a row's {figures['votes_per_row']:.1f} votes are worth "
+            f"about {figures['independent_voters']:.1f} independent ones."
+        )
+    return " ".join(sentences) or None
+
+
+def _next_step(results: Results) -> str:
+    random = len(results.random_rows)
+    unsure = len(results.unsure_rows)
+    if not random and not unsure:
+        return "No row is left to check."
+    files = "verified.csv to-check.csv" if results.checks.checked.any() else "to-check.csv"
+    use = f"Its {unsure} unsure rows teach the model."
+    if random:
+        use = f"All its rows teach the model, and the {random} random ones measure the accuracy."
     return (
-        f"Next: fill in the column verified of to-check.csv, and fit again with --verified "
-        f"{files}. {measure} {len(unsure)} unsure rows teach the model."
+        "Next: fill in the column verified of to-check.csv, and fit again with --verified "
+        f"{files}. {use}"
     )
 
 
-def verdict(found: Findings) -> list[str]:
-    """The most important first, and the next step last."""
-    return [*_features(found), _accuracy(found), _noise(found), _next_step(found)]
+def verdict(results: Results) -> list[str]:
+    """What is measured comes first, and the next step last."""
+    topics = (_truth, _weak_features, _accuracy, _sets, _panel, _next_step)
+    return [words for topic in topics if (words := topic(results))]
 
 
-def notes(found: Findings) -> list[str]:
-    return found.table.notes + [
+def notes(results: Results) -> list[str]:
+    return results.table.notes + [
         f"{name!r} has {count} values that lie absurdly far from the rest. They are capped; if "
         "they mean 'unknown', leave those cells empty."
-        for name, count in found.wild_cells.items()
+        for name, count in results.wild_cells.items()
     ]

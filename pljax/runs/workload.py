@@ -124,7 +124,7 @@ class Workload:
     def _read_table(self, path: str) -> Any:
         from pljax.tables import read
 
-        return read(Path(path), **self._roles)
+        return read(Path(path), mixed=False, **self._roles)
 
     def _make_dataset(self, name: str, seed: int, plench: bool, long_tail: float) -> data.Dataset:
         if is_file(name):

@@ -1,6 +1,7 @@
-"""What people or rules have said about the rows."""
+"""What people, models or rules have said about the rows, and what a person has checked."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,21 +18,37 @@ class Votes(NamedTuple):
     label: np.ndarray
     weight: np.ndarray
 
+    @classmethod
+    def none(cls) -> "Votes":
+        nothing = np.zeros(0, int)
+        return cls(nothing, nothing, nothing, np.zeros(0))
+
+    def take(self, entries: np.ndarray) -> "Votes":
+        return Votes(*(field[entries] for field in self))
+
+    def union(self, rows: int, classes: int) -> np.ndarray:
+        """Bool ``[rows, k]``: the classes that some vote names."""
+        named = np.zeros((rows, classes), bool)
+        named[self.row, self.label] = True
+        return named
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Annotations:
-    """Attributes:
-    layout: how they were written: "sets", "raters", "counts", "long" or "rules".
-    candidates: bool ``[rows, k]``; for votes, their union. A row without any is empty.
-    votes: None for sets.
-    voters: their names, or None for sets and counts.
+    """What one source has said about all the rows.
+
+    Attributes:
+      kind: "sets", "voters" (people and models), "counts" or "rules".
+      candidates: bool ``[rows, k]``; for votes, their union. A row without any is empty.
+      votes: none for sets.
+      voters: their names; none for sets and counts.
     """
 
-    layout: str
+    kind: str
     classes: list[str]
     candidates: np.ndarray
-    votes: Votes | None = None
-    voters: list[str] | None = None
+    votes: Votes = dataclasses.field(default_factory=Votes.none)
+    voters: list[str] = dataclasses.field(default_factory=list)
 
     @classmethod
     def of_counts(cls, classes: list[str], counts: np.ndarray) -> "Annotations":
@@ -39,16 +56,84 @@ class Annotations:
         votes = Votes(row, np.zeros_like(row), label, counts[row, label].astype(float))
         return cls("counts", classes, counts > 0, votes)
 
+    @property
+    def named_classes(self) -> list[str]:
+        """Those that some row has among its candidates."""
+        return [self.classes[index] for index in np.flatnonzero(self.candidates.any(0))]
+
+    def with_votes(self, votes: Votes) -> "Annotations":
+        candidates = votes.union(*self.candidates.shape)
+        return dataclasses.replace(self, candidates=candidates, votes=votes)
+
+    def take(self, rows: np.ndarray) -> "Annotations":
+        """For these distinct rows alone."""
+        place = np.full(len(self.candidates), -1)
+        place[rows] = np.arange(len(rows))
+        votes = self.votes._replace(row=place[self.votes.row])
+        return dataclasses.replace(
+            self, candidates=self.candidates[rows], votes=votes.take(votes.row >= 0)
+        )
+
     def over(self, classes: list[str]) -> "Annotations":
         """With other classes, matched by name. What names none of them is dropped."""
+        if classes == self.classes:
+            return self
         place = {name.casefold(): index for index, name in enumerate(classes)}
         place |= {name: index for index, name in enumerate(classes)}
         moved = np.array([place.get(n, place.get(n.casefold(), -1)) for n in self.classes], int)
-        mask, (row, label) = (
-            np.zeros((len(self.candidates), len(classes) + 1), bool),
-            self.candidates.nonzero(),
+
+        row, label = self.candidates.nonzero()
+        kept = moved[label] >= 0
+        candidates = np.zeros((len(self.candidates), len(classes)), bool)
+        candidates[row[kept], moved[label[kept]]] = True
+
+        votes = self.votes._replace(label=moved[self.votes.label])
+        return dataclasses.replace(
+            self, classes=classes, candidates=candidates, votes=votes.take(votes.label >= 0)
         )
-        mask[row, moved[label]] = True
-        votes = self.votes and self.votes._replace(label=moved[self.votes.label])
-        votes = votes and Votes(*(each[votes.label >= 0] for each in votes))
-        return dataclasses.replace(self, classes=classes, candidates=mask[:, :-1], votes=votes)
+
+
+def labelled_rows(candidates: np.ndarray) -> np.ndarray:
+    """Bool ``[rows]``: those with a candidate."""
+    return np.asarray(candidates.any(1))
+
+
+def all_candidates(annotations: Sequence[Annotations]) -> np.ndarray:
+    """Bool ``[rows, k]``: the classes that any source names."""
+    return np.logical_or.reduce([each.candidates for each in annotations])
+
+
+class Checks(NamedTuple):
+    """Labels that a person has checked, and why each row was.
+
+    Attributes:
+      labels: ``[rows]``, -1 where there is none.
+      random: bool ``[rows]``: drawn at random. Only these speak for the other rows.
+      unsure: bool ``[rows]``: picked by pljax for being hard. The user has chosen the rest.
+    """
+
+    labels: np.ndarray
+    random: np.ndarray
+    unsure: np.ndarray
+
+    @classmethod
+    def none(cls, rows: int) -> "Checks":
+        return cls(np.full(rows, -1), np.zeros(rows, bool), np.zeros(rows, bool))
+
+    @property
+    def checked(self) -> np.ndarray:
+        return self.labels >= 0
+
+    @property
+    def chosen(self) -> np.ndarray:
+        """The rows that the user has chosen."""
+        return self.checked & ~self.random & ~self.unsure
+
+    @property
+    def sample(self) -> np.ndarray:
+        """The checked rows that are most like the others: the random ones, or else the chosen."""
+        return self.random if self.random.any() else self.chosen
+
+    def only(self, rows: np.ndarray) -> "Checks":
+        """Without the checks outside this mask."""
+        return Checks(np.where(rows, self.labels, -1), self.random & rows, self.unsure & rows)

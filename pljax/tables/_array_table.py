@@ -10,6 +10,8 @@ from pljax._limits import check_mask_size
 from pljax.errors import InputError, listing
 from pljax.tables._annotations import Annotations
 from pljax.tables._array_labels import find_candidates, find_test_truth, find_truth, indices
+from pljax.tables._classes import declared_classes, over_declared
+from pljax.tables._find import Found
 from pljax.tables._table import Roles, Table
 from pljax.tables._typed import sheet_of_frame
 from pljax.tables._variables import Variables, says
@@ -126,7 +128,8 @@ def table_of(file: Variables, roles: Roles) -> Table:
         "truth": [truth_name],
         "id": [],
     }
-    is_test, notes = [np.zeros(rows, bool)], []
+    is_test = [np.zeros(rows, bool)]
+    notes: list[str] = []
     for name, part in file.other_parts(main, features[0].shape[1:]):
         tested = (
             find_test_truth(file, part.shape[0], len(classes) or None)
@@ -150,6 +153,12 @@ def table_of(file: Variables, roles: Roles) -> Table:
     said = (
         Annotations.of_counts(classes, padded) if counted else Annotations("sets", classes, padded)
     )
+    true_labels = np.concatenate(truth)
+    if declared := declared_classes(roles.classes):
+        said = over_declared(said, declared, notes)
+        places = {name.casefold(): index for index, name in enumerate(declared)}
+        moved = np.array([places.get(name.casefold(), -1) for name in classes])
+        true_labels = np.where(true_labels >= 0, moved[true_labels], -1)
     ids, identity = _ids(file, roles.id, inputs.shape[0])
     sources["id"] = [identity]
     if isinstance(inputs, np.ndarray) and (gaps := int(np.isnan(inputs).sum())):
@@ -161,8 +170,10 @@ def table_of(file: Variables, roles: Roles) -> Table:
     return Table(
         path=file.path,
         features=inputs,
-        annotations=said,
-        truth=np.concatenate(truth),
+        annotations=[said],
+        found=[Found(said.kind, used["candidates"], "")],
+        declared=declared,
+        truth=true_labels,
         is_test=np.concatenate(is_test),
         ids=ids,
         sources=used,
@@ -172,19 +183,22 @@ def table_of(file: Variables, roles: Roles) -> Table:
 
 def rows_to_predict(
     file: Variables, reading: dict[str, Any], roles: Roles
-) -> tuple[Any, list[str], Annotations | None]:
+) -> tuple[Any, list[str], list[Annotations]]:
     """The features, the ids, and any annotations under the name that they had in training."""
     inputs = _features(file, tuple(reading["shape"]), roles.features[0] if roles.features else None)
-    rows, said = inputs.shape[0], None
-    for name in reading.get("annotated", []):
-        if name in file.arrays and file.by_rows(name, rows) is not None:
+    rows = inputs.shape[0]
+    annotations = []
+    for stored in reading.get("annotations", []):
+        for name in stored["columns"]:
+            if name not in file.arrays or file.by_rows(name, rows) is None:
+                continue
             weights, classes, _ = _weights(file, name, rows)
-            said = Annotations("sets", classes, weights > 0)
-            said = (
-                Annotations.of_counts(classes, weights) if reading["layout"] == "counts" else said
-            )
-            said = said.over(reading["classes"])
-    return inputs, _ids(file, None, rows)[0], said if said and said.candidates.any() else None
+            if stored["layout"] == "counts":
+                own = Annotations.of_counts(classes, weights)
+            else:
+                own = Annotations("sets", classes, weights > 0)
+            annotations.append(own.over(reading["classes"]))
+    return inputs, _ids(file, None, rows)[0], annotations
 
 
 def _features(file: Variables, shape: tuple[int, ...], name: str | None) -> np.ndarray:

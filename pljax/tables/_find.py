@@ -14,22 +14,21 @@ from pljax.tables.layouts import counts, names, rules, sets
 
 LABEL = "(label|class|target|name|species|category|y)(s|es)?"
 PLAIN_LABEL = re.compile(LABEL)
-_PERSON = (
+PERSON = (
     "annotator|rater|labell?er|worker|coder|judge|expert|reviewer|observer|voter|reader|grader|"
     "assessor|turker|contributor|volunteer"
 )
-VOTER = re.compile(rf"({_PERSON}|user|completed_by|labell?ed_by|annotated_by)(_?(id|name|email))?")
-_CANDIDATES = re.compile(
+VOTER = re.compile(rf"({PERSON}|user|completed_by|labell?ed_by|annotated_by)(_?(id|name|email))?")
+CANDIDATES = re.compile(
     rf"(candidates?|cands?|partial|possible|weak)(_?({LABEL}|sets?|list))*|label_?sets?"
 )
 _ANSWER = re.compile(
     rf"(\w+_)?(answer|vote|choice|response|annotation|rating|judge?ment|label)s?|{LABEL}"
 )
 _RATER = re.compile(
-    rf"({_PERSON}|annotation|answer|team|vote|label|rating)(_\w+|\d+)|\w+_({_PERSON})"
+    rf"({PERSON}|annotation|answer|team|vote|label|rating)(_\w+|\d+)|\w+_({PERSON})"
 )
 _SLOT = re.compile(r"(candidate|guess|option|choice)(_\w+|\d+)")
-_RULE = re.compile(r"(lf|rule|heuristic|labell?ing_function|weak_label)(_\w+|\d+)|\w+_(lf|rule)")
 _ITEM = re.compile(
     r"(\w+_)?id|(task|item|subject|example|sample|image|file|doc\w*|question|hit)(_?\w*)"
 )
@@ -44,7 +43,7 @@ class Found(NamedTuple):
     reason: str
 
 
-def _named(columns: list[str], pattern: re.Pattern[str]) -> list[str]:
+def named_like(columns: list[str], pattern: re.Pattern[str]) -> list[str]:
     return [name for name in columns if pattern.fullmatch(simplified(name))]
 
 
@@ -57,11 +56,12 @@ def _one(sheet: Sheet, columns: list[str], role: str = "candidates") -> list[str
     return columns
 
 
-def _names_in(sheet: Sheet, name: str) -> list[list[str]]:
+def names_in(sheet: Sheet, name: str) -> dict[str, list[str]]:
+    """The names in each of a column's sampled cells."""
     try:
-        return list(split_cells(sheet.sample(name).unique()).values())
+        return split_cells(sheet.sample(name).unique())
     except NestedCell:
-        return []
+        return {}
 
 
 def _holds_sets(sheet: Sheet, name: str, *, numbered: bool) -> bool:
@@ -77,7 +77,7 @@ def _holds_sets(sheet: Sheet, name: str, *, numbered: bool) -> bool:
         or not cells.str.contains(r"[|;,\n\[#]").any()
     ):
         return False
-    found = _names_in(sheet, name)
+    found = names_in(sheet, name).values()
     distinct = {each.casefold() for members in found for each in members}
     # In real sets, names recur in different company.
     return max(map(len, found), default=0) > 1 and len(distinct) < sum(map(len, found)) / 1.25
@@ -92,7 +92,7 @@ def _holds_counts(sheet: Sheet, name: str) -> bool:
 
 
 def _is_coarse(sheet: Sheet, name: str) -> bool:
-    distinct = {each for members in _names_in(sheet, name) for each in members}
+    distinct = {each for members in names_in(sheet, name).values() for each in members}
     return len(distinct) < 2000 and bool(
         names.negations.ruled_out(distinct) or names.taxonomy.leaves(distinct)
     )
@@ -101,7 +101,8 @@ def _is_coarse(sheet: Sheet, name: str) -> bool:
 def _agreeing(sheet: Sheet, columns: list[str]) -> list[str]:
     """The columns that share most of their few values with another, as raters do."""
     values = {
-        name: {each.lower() for members in _names_in(sheet, name) for each in members} - names.SKIPS
+        name: {each.lower() for members in names_in(sheet, name).values() for each in members}
+        - names.SKIPS
         for name in columns[:200]
     }
     few = {name: each for name, each in values.items() if 1 < len(each) <= len(sheet.lines) / 2}
@@ -155,14 +156,14 @@ def layout_of(sheet: Sheet, columns: list[str]) -> Found:
             return Found("counts", columns, "its cells map names to numbers")
         return Found("sets", columns, "its cells name classes")
     numbers, ticks = _numbers(sheet, columns), all(sets.is_ticks(sheet, name) for name in columns)
-    if _named(columns, _RULE) == columns:
+    if named_like(columns, rules.NAME) == columns:
         return Found("rules", columns, "they are named like rules")
     if numbers is not None and all(map(names.COUNT_AFFIX.search, columns)):
         return Found("counts", columns, "they are named like counts")
     classes = ticks and all(map(names.CLASS_PREFIX.match, columns))
-    if classes or _named(columns, _SLOT) == columns:
+    if classes or named_like(columns, _SLOT) == columns:
         return Found("sets", columns, "they are named like classes or candidates")
-    people = _named(columns, _RATER) == columns
+    people = named_like(columns, _RATER) == columns
     if (
         numbers is not None
         and _correlation(numbers) < 0
@@ -193,16 +194,18 @@ def _block_of_ticks(sheet: Sheet, free: list[str], ticks: list[str]) -> bool:
     if len(ticks) < 2 or free[free.index(ticks[0]) :][: len(ticks)] != ticks:
         return False
     found = sets.read(sheet, ticks)
-    labels = {cell.casefold() for name in _named(free, PLAIN_LABEL) for cell in sheet.sample(name)}
+    labels = {
+        cell.casefold() for name in named_like(free, PLAIN_LABEL) for cell in sheet.sample(name)
+    }
     known = {name.casefold() for name in found.classes}
     return found.candidates.any(1).mean() >= 0.5 and (not labels or bool(labels & known))
 
 
 def find_columns(sheet: Sheet, free: list[str], layout: str | None) -> list[str]:
-    if found := _named(free, _CANDIDATES):
+    if found := named_like(free, CANDIDATES):
         return _one(sheet, found)
     answers, words = (
-        _named(free, _ANSWER),
+        named_like(free, _ANSWER),
         [
             n
             for n in free
@@ -212,22 +215,22 @@ def find_columns(sheet: Sheet, free: list[str], layout: str | None) -> list[str]
     )
     if found := [name for name in words if _holds_counts(sheet, name)]:
         return _one(sheet, found)
-    if len(found := _named(free, _RULE)) > 1:
+    if len(found := named_like(free, rules.NAME)) > 1:
         return found
-    plain = _named(free, PLAIN_LABEL)
+    plain = named_like(free, PLAIN_LABEL)
     if found := [n for n in plain if _holds_sets(sheet, n, numbered=True) or _is_coarse(sheet, n)]:
         return _one(sheet, found)
     ticks = [name for name in free if sets.is_ticks(sheet, name)]
     if len(found := [name for name in ticks if names.CLASS_PREFIX.match(name)]) > 1:
         return found
-    if len(found := _agreeing(sheet, _named(free, _RATER) + _named(free, _SLOT))) > 1:
+    if len(found := _agreeing(sheet, named_like(free, _RATER) + named_like(free, _SLOT))) > 1:
         return found
     if found := [name for name in words if _holds_sets(sheet, name, numbered=False)]:
         same = _agreeing(sheet, words)
         # One other column of single names is more likely the truth than a rater.
         raters = {*found} <= {*same} and (len(found) > 1 or len(same) > 2)
         return same if raters else _one(sheet, found)
-    for group in ([n for n in free if names.COUNT_AFFIX.search(n)], _named(free, _SHARE)):
+    for group in ([n for n in free if names.COUNT_AFFIX.search(n)], named_like(free, _SHARE)):
         group = [name for name in group if "total" not in simplified(name)]
         if len(group) > 1 and (numbers := _numbers(sheet, group)) is not None:
             voted = all("vote" in name.lower() for name in group) or layout == "counts"
@@ -242,7 +245,7 @@ def find_columns(sheet: Sheet, free: list[str], layout: str | None) -> list[str]
     if len(found := _agreeing(sheet, [name for name in words if name not in ticks])) > 1:
         return found
     return _one(
-        sheet, [n for n in answers if layout or _is_coarse(sheet, n) or not _names_in(sheet, n)]
+        sheet, [n for n in answers if layout or _is_coarse(sheet, n) or not names_in(sheet, n)]
     )
 
 
@@ -250,10 +253,10 @@ def find_long(
     sheet: Sheet, free: list[str], named: dict[str, list[str]], insist: bool
 ) -> Found | None:
     """One row a vote. `named` has the columns that the user gave as candidates, id and voter."""
-    voter = named["voter"] or _named(free, VOTER)[:1]
+    voter = named["voter"] or named_like(free, VOTER)[:1]
     if len(named["candidates"]) > 1 or not (voter or insist):
         return None
-    labels = named["candidates"] or _named(free, _CANDIDATES) or _named(free, _ANSWER)
+    labels = named["candidates"] or named_like(free, CANDIDATES) or named_like(free, _ANSWER)
     labels = [name for name in labels if name not in voter]
 
     def is_item(name: str) -> bool:
@@ -262,7 +265,7 @@ def find_long(
         return bool(repeats and (not voter or pairs.duplicated().mean() < 0.1))
 
     rest = [name for name in free if name not in labels + voter]
-    likely = _named(rest, _ITEM)
+    likely = named_like(rest, _ITEM)
     texts = (
         [name for name in rest if _numbers(sheet, [name]) is None] if insist or not likely else []
     )

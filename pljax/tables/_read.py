@@ -1,7 +1,9 @@
 """Any file of a user's, by its kind; or a DataFrame."""
 
+import dataclasses
 import os
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +12,9 @@ import pandas as pd
 from pljax._archives import HOW_TO_SAVE, read_npz
 from pljax._limits import MAX_BYTES
 from pljax.errors import InputError, InputWarning, listing, nearest, unknown_name
-from pljax.tables import _array_table, _roles, _typed
+from pljax.tables import _array_table, _roles, _sources, _typed
 from pljax.tables._annotations import Annotations
+from pljax.tables._find import Found
 from pljax.tables._sheet import Sheet
 from pljax.tables._table import Roles, Table
 from pljax.tables._text import read_text
@@ -70,12 +73,19 @@ def open_source(
     return _typed.read_arff(path, encoding) if suffix == ".arff" else read_text(path, encoding)
 
 
-def read(source: Any, **named: Any) -> Table:
-    """A file or a DataFrame to learn from. `named` are the fields of `Roles`."""
+def read(source: Any, reserved: Sequence[str] = (), mixed: bool = True, **named: Any) -> Table:
+    """A file or a DataFrame to learn from.
+
+    Args:
+      source: a path or a DataFrame.
+      reserved: columns that take no role by themselves, if there are such.
+      mixed: look for further sources beside the first.
+      **named: the fields of `Roles`.
+    """
     roles = _roles_of(named)
     opened = open_source(source, roles.sheet, roles.encoding)
     if isinstance(opened, Sheet):
-        return _roles.table_of(opened, roles)
+        return _roles.table_of(opened, roles, reserved=reserved, mixed=mixed)
     return _array_table.table_of(opened, roles)
 
 
@@ -86,30 +96,42 @@ def read_sets(cells: pd.Series) -> Annotations:
 
 def read_features(frame: pd.DataFrame, said: Annotations) -> Table:
     """A DataFrame whose annotations come apart from it."""
-    return _roles.table_of(_typed.sheet_of_frame(frame.reset_index(drop=True)), Roles(), said)
+    return _roles.table_of(_typed.sheet_of_frame(frame.reset_index(drop=True)), Roles(), given=said)
 
 
 class NewRows(NamedTuple):
     features: Any
     ids: list[str]
-    annotations: Annotations | None
+    annotations: list[Annotations]
 
 
-def _annotations(sheet: Sheet, reading: dict[str, Any]) -> tuple[Sheet, Annotations | None]:
-    """Those in the columns that held them in training, if the new rows have any."""
-    layout, classes = reading.get("layout"), reading.get("classes", [])
-    columns = [found for name in reading.get("annotated", []) if (found := sheet.find(name))]
-    if not columns or (
-        layout not in ("raters", "rules") and len(columns) < len(reading["annotated"])
-    ):
-        return sheet, None
-    sheet.known_classes, notes = classes, list(sheet.notes)
-    said = LAYOUTS[str(layout)](sheet, columns)
+def _still_there(sheet: Sheet, reading: dict[str, Any]) -> list[Found]:
+    """The sources of training that the new rows have too. Some raters or rules may be absent."""
+    found = []
+    for stored in reading.get("annotations", []):
+        columns = [own for name in stored["columns"] if (own := sheet.find(name))]
+        whole = len(columns) == len(stored["columns"])
+        if columns and (whole or stored["layout"] in ("raters", "rules")):
+            found.append(Found(stored["layout"], columns, ""))
+    return found
+
+
+def _annotations(sheet: Sheet, reading: dict[str, Any]) -> tuple[Sheet, list[Annotations]]:
+    """The sheet with one row for each example, and its annotations over the model's classes."""
+    found = _still_there(sheet, reading)
+    if not found:
+        return sheet, []
+    sheet.known_classes = classes = reading["classes"]
+    # What the reading notes about the names was said in training.
+    sources = _sources.read_sources(dataclasses.replace(sheet, notes=[]), found)
     known = {name.casefold() for name in classes}
-    if unknown := [name for name in said.classes if name.casefold() not in known]:
-        notes.append(f"The model has no class {listing(unknown)}, so such labels are ignored.")
-    sheet.notes[:] = notes
-    return _roles.merged(sheet, columns[1])[0] if layout == "long" else sheet, said.over(classes)
+    unknown = {name for each in sources for name in each.classes if name.casefold() not in known}
+    if unknown:
+        names = listing(sorted(unknown))
+        sheet.notes.append(f"The model has no class {names}, so such labels are ignored.")
+    if found[0].layout == "long":
+        sheet, _ = _roles.merged(sheet, found[0].columns[1])
+    return sheet, [each.over(classes) for each in sources]
 
 
 def read_new(source: Any, reading: dict[str, Any], **named: Any) -> NewRows:
@@ -123,9 +145,9 @@ def read_new(source: Any, reading: dict[str, Any], **named: Any) -> NewRows:
         )
     if isinstance(opened, Variables):
         return NewRows(*_array_table.rows_to_predict(opened, reading, roles))
-    sheet, said = _annotations(opened, reading)
+    sheet, annotations = _annotations(opened, reading)
     ids = sheet.ids(sheet.find(reading["id"] or "id") or sheet.index)
     frame = frame_for(sheet, columns, reading.get("notation") or {})
     for note in sheet.notes:
         warnings.warn(f"{sheet.path}: {note}", InputWarning, stacklevel=1)
-    return NewRows(frame, ids, said if said and said.candidates.any() else None)
+    return NewRows(frame, ids, annotations)

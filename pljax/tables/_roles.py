@@ -1,12 +1,15 @@
 """Which column of a sheet is what: by the user's word, then by name, then by content."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from pljax.errors import InputError, listing, unknown_name
-from pljax.tables._annotations import Annotations
+from pljax.tables import _sources
+from pljax.tables._annotations import Annotations, all_candidates
+from pljax.tables._classes import declared_classes, over_declared
 from pljax.tables._find import LABEL, PLAIN_LABEL, Found, find_columns, find_long, layout_of
 from pljax.tables._sheet import ID, Sheet, simplified
 from pljax.tables._table import Roles, Table
@@ -50,7 +53,9 @@ def _named_roles(sheet: Sheet, roles: Roles) -> dict[str, list[str]]:
     return named
 
 
-def _find(sheet: Sheet, roles: Roles, named: dict[str, list[str]], free: list[str]) -> Found | None:
+def _find(
+    sheet: Sheet, roles: Roles, named: dict[str, list[str]], free: list[str], mixed: bool
+) -> list[Found]:
     if roles.layout not in (None, *LAYOUTS):
         raise unknown_name("layout", roles.layout, LAYOUTS)
     if roles.voter and roles.layout not in (None, "long"):
@@ -59,17 +64,29 @@ def _find(sheet: Sheet, roles: Roles, named: dict[str, list[str]], free: list[st
     if roles.layout in (None, "long") and (
         found := find_long(sheet, free + named["features"], named, insist)
     ):
-        return found
+        return [found]
     free = [name for name in free if not _is_id(sheet, name)]
     if not (columns := named["candidates"] or find_columns(sheet, free, roles.layout)):
-        return None
+        return []
     if roles.layout == "long":
         raise InputError("With one row a vote, --candidates names one column. Drop the others.")
-    return (
-        Found(roles.layout, columns, "--layout says so")
-        if roles.layout
-        else layout_of(sheet, columns)
-    )
+    if roles.layout:
+        return [Found(roles.layout, columns, "--layout says so")]
+    if not mixed:
+        return [layout_of(sheet, columns)]
+    if named["candidates"]:
+        return _sources.among(sheet, columns)
+    return _sources.beside(sheet, layout_of(sheet, columns), free)
+
+
+def _over_one_list(
+    sources: list[Annotations], declared: list[str], notes: list[str]
+) -> list[Annotations]:
+    """With the same classes for every source."""
+    if declared:
+        return [over_declared(each, declared, notes) for each in sources]
+    classes = _sources.shared_classes(sources)
+    return [each.over(classes) for each in sources]
 
 
 def merged(sheet: Sheet, item: str) -> tuple[Sheet, list[str]]:
@@ -118,19 +135,35 @@ def _plain_labels(sheet: Sheet, free: list[str], classes: list[str]) -> list[str
     ]
 
 
-def table_of(sheet: Sheet, roles: Roles, given: Annotations | None = None) -> Table:
-    """With `given` annotations, no column is taken for them."""
+def table_of(
+    sheet: Sheet,
+    roles: Roles,
+    *,
+    given: Annotations | None = None,
+    reserved: Sequence[str] = (),
+    mixed: bool = True,
+) -> Table:
+    """With `given` annotations, no column is taken for them. The others are as in `read`."""
     named = _named_roles(sheet, roles)
-    free = [name for name in sheet.columns if not any(name in each for each in named.values())]
+    taken = {*map(sheet.find, reserved), *(name for each in named.values() for name in each)}
+    free = [name for name in sheet.columns if name not in taken]
     truth_like = [name for name in free if _TRUTH.fullmatch(simplified(name))]
     free = [name for name in free if name not in truth_like]
-    found, identity = None if given else _find(sheet, roles, named, free), named["id"]
-    said = given or Annotations("sets", [], np.zeros((len(sheet.lines), 0), bool))
+    sheet.known_classes = declared = declared_classes(roles.classes)
+    found = [] if given else _find(sheet, roles, named, free, mixed)
+    columns = [name for each in found for name in each.columns]
+    free = [name for name in free if name not in columns]
+
+    sources = [given or Annotations("sets", [], np.zeros((len(sheet.lines), 0), bool))]
     if found:
-        said = LAYOUTS[found.layout](sheet, found.columns)
-        free = [name for name in free if name not in found.columns]
-    if found and found.layout == "long":
-        identity, (sheet, varying) = found.columns[1:2], merged(sheet, found.columns[1])
+        sources = _over_one_list(_sources.read_sources(sheet, found), declared, sheet.notes)
+    said = Annotations("sets", sources[0].classes, all_candidates(sources))
+
+    identity = named["id"]
+    if found and found[0].layout == "long":
+        identity = [columns[1]]
+        columns = [columns[0]]
+        sheet, varying = merged(sheet, identity[0])
         if varying := [name for name in varying if name in free]:
             sheet.notes.append(
                 f"Not used, since they differ among an example's votes: {listing(varying)}."
@@ -156,7 +189,7 @@ def table_of(sheet: Sheet, roles: Roles, given: Annotations | None = None) -> Ta
     frame, kinds, unique = features_of(
         sheet, named["features"] or rest, said, chosen=bool(named["features"])
     )
-    if not kinds and said.votes is None:
+    if not kinds and all(each.kind == "sets" for each in sources):
         why = [note for note in sheet.notes[-1:] if "not used" in note]
         raise InputError(
             f"{sheet.path} has no column left to learn from. Add measurements, categories or "
@@ -165,17 +198,17 @@ def table_of(sheet: Sheet, roles: Roles, given: Annotations | None = None) -> Ta
     identity = identity or (id_like + unique)[:1]
     if spare := [name for name in id_like + truth_like if name not in identity + truth]:
         sheet.notes.append(f"Not used, since they look like ids or labels: {listing(spare)}.")
-    columns = found.columns if found else []
     units = {name: unit_of(sheet, name) for name, kind in kinds.items() if kind == "number"}
     return Table(
         path=sheet.path,
         features=frame,
-        annotations=said,
+        annotations=[each.over(said.classes) for each in sources],
+        declared=declared,
         truth=labels,
         ids=sheet.ids(next(iter(identity), None)),
         sources={
             "features": list(kinds),
-            "candidates": columns[:1] if said.layout == "long" else columns,
+            "candidates": columns,
             "truth": truth,
             "id": identity,
         },

@@ -1,13 +1,16 @@
 """A user's file, once it is understood."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pljax.errors import InputError, listing
-from pljax.tables._annotations import Annotations
+from pljax.tables._annotations import Annotations, all_candidates
+from pljax.tables._classes import Declared
+from pljax.tables._find import Found
 from pljax.tables._sheet import Sheet
 
 
@@ -23,6 +26,7 @@ class Roles(NamedTuple):
     voter: str | None = None
     group: str | None = None
     encoding: str | None = None
+    classes: Declared | None = None
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
@@ -31,21 +35,23 @@ class Table:
 
     Attributes:
       features: a DataFrame of typed columns, with `kinds`; or an array of rows.
-      annotations: unlabelled rows and test rows have none.
+      annotations: one for each source, over the same classes. Test rows have none.
       truth: int ``[rows]``, -1 where unknown.
       is_test: the rows that the file itself sets aside.
       ids: text, from the id column or else counted from 1.
       sources: for each role, the columns or variables that fill it.
       notes: what the user should know about the reading.
       notation: the decimal mark and the columns' units, which later files are held to.
-      found: the layout, its columns, and why it was taken for that.
+      found: each layout, its columns, and why it was taken for that.
+      declared: the classes of ``--classes``, if it was given.
       sheet: the rows as the file has them.
       groups: a number for each row, from ``--group``; -1 for none.
     """
 
     path: Path
     features: Any
-    annotations: Annotations
+    annotations: list[Annotations]
+    found: list[Found]
     truth: np.ndarray
     is_test: np.ndarray
     ids: list[str]
@@ -53,18 +59,22 @@ class Table:
     notes: list[str]
     kinds: dict[str, str] = dataclasses.field(default_factory=dict)
     notation: dict[str, Any] = dataclasses.field(default_factory=dict)
-    found: tuple[str, list[str], str] | None = None
+    declared: list[str] = dataclasses.field(default_factory=list)
     sheet: Sheet | None = None
     groups: np.ndarray | None = None
 
-    @property
+    @functools.cached_property
     def candidates(self) -> np.ndarray:
-        """Bool ``[rows, k]``. For votes it is their union."""
-        return self.annotations.candidates
+        """Bool ``[rows, k]``: the classes that a set or a vote names."""
+        return all_candidates(self.annotations)
 
     @property
     def classes(self) -> list[str]:
-        return self.annotations.classes
+        return self.annotations[0].classes
+
+    @property
+    def voters(self) -> list[str]:
+        return [name for each in self.annotations for name in each.voters]
 
     @property
     def labelled(self) -> np.ndarray:
@@ -84,7 +94,7 @@ class Table:
 
     def summary(self) -> dict[str, Any]:
         """What ``inspect --json`` prints."""
-        sizes, voters = self.candidates.sum(1)[self.labelled], self.annotations.voters
+        sizes = self.candidates.sum(1)[self.labelled]
         return {
             "rows": len(sizes),
             "features": int(np.prod(self.features.shape[1:])),
@@ -93,8 +103,8 @@ class Table:
             "unlabelled_rows": int((~self.labelled & ~self.is_test).sum()),
             "test_rows": int(self.is_test.sum()),
             "rows_with_truth": int((self.truth >= 0).sum()),
-            "voters": voters and len(voters),
-            "layout": self.annotations.layout,
+            "voters": len(self.voters) or None,
+            "layout": "+".join(each.layout for each in self.found),
             "class_names": self.classes,
             "sources": self.sources,
             "notes": self.notes,
@@ -108,13 +118,14 @@ class Table:
             "notation": self.notation,
             "shape": self.features.shape[1:],
             "id": next(iter(self.sources["id"]), None),
-            "layout": self.annotations.layout,
-            "annotated": self.found[1] if self.found else self.sources["candidates"],
+            "annotations": [
+                {"layout": each.layout, "columns": each.columns} for each in self.found
+            ],
         }
 
     def described(self) -> list[tuple[str, str]]:
         """The reading in words, by topic."""
-        summary, sources, voters = self.summary(), self.sources, self.annotations.voters
+        summary, sources, voters = self.summary(), self.sources, self.voters
         rows = f"{summary['rows']:,} with candidates"
         for name, words in (("unlabelled_rows", "without"), ("test_rows", "for testing")):
             rows += f", {summary[name]:,} {words}" if summary[name] else ""
@@ -126,11 +137,17 @@ class Table:
             ("features", features if summary["features"] else "none; the votes are only pooled"),
             ("classes", f"{summary['classes']:,}: {listing(self.classes)}"),
             ("candidates", f"{mean}, from {listing(sources['candidates'])}"),
-            ("layout", self.annotations.layout + (f": {self.found[2]}" if self.found else "")),
+            *(("layout", self._layout_in_words(each)) for each in self.found),
             *([("voters", f"{len(voters):,}: {listing(voters)}")] if voters else []),
             ("truth", f"{known}; never trained on" if sources["truth"] else "none"),
             ("id", listing(sources["id"]) or "none; rows are counted from 1"),
         ]
+
+    def _layout_in_words(self, found: Found) -> str:
+        layout = found.layout
+        if len(self.found) > 1:
+            layout += f" in {listing(found.columns, 4)}"
+        return f"{layout}: {found.reason}" if found.reason else layout
 
     def __repr__(self) -> str:
         lines = [*self.described(), *(("note", note) for note in self.notes)]

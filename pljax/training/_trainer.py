@@ -145,10 +145,25 @@ class Trainer:
 
     def method_state(self, run: int = 0) -> MethodState:
         """A run's state, with its rows in the order of the inputs."""
-        position, groups = self.plan.position[run], self.plan.groups
-        index = next(index for index, group in enumerate(groups) if position < group.stop)
-        whole = self.plan.gather(self.state.methods[index])
-        return jax.tree.map(lambda leaf: leaf[position - groups[index].start], whole)
+        group, place = self._group_of(run)
+        whole = self.plan.gather(self.state.methods[group])
+        return jax.tree.map(lambda leaf: leaf[place], whole)
+
+    def set_method_state(self, state: MethodState, run: int = 0) -> None:
+        """Replaces a run's state by one of the same shape, such as what is known about each row."""
+        group, place = self._group_of(run)
+        whole = jax.tree.map(np.array, self.plan.gather(self.state.methods[group]))
+        for leaf, value in zip(jax.tree.leaves(whole), jax.tree.leaves(state), strict=True):
+            leaf[place] = value
+        methods = list(self.state.methods)
+        methods[group] = self.plan.place(whole)
+        self.state = self.state._replace(methods=tuple(methods))
+
+    def _group_of(self, run: int) -> tuple[int, int]:
+        """The run's group of equal methods, and its place in that group."""
+        position = self.plan.position[run]
+        index = next(i for i, group in enumerate(self.plan.groups) if position < group.stop)
+        return index, position - self.plan.groups[index].start
 
     def _evaluate(self, inputs: Any, labels_only: bool) -> np.ndarray:
         with jax.enable_x64(False):

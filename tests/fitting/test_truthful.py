@@ -6,10 +6,10 @@ import pytest
 import scipy.io
 import scipy.sparse
 import scipy.stats
+from pljax.fitting._verified import accuracy_interval, sharpness
 
 import pljax
 from pljax import InputError
-from pljax.fitting._verified import accuracy_interval, sharpness
 from tests.helpers import ROOT, flipped, real_data
 
 NAMES = np.array(["ant", "bee", "fly", "moth"])

@@ -2,11 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
+from pljax.learners._sets import _plateau
 
 from pljax.features import Inputs
 from pljax.learners import Sets, Voters, ballots, folds_of, groups_of
 from pljax.learners._ensemble import _p_value
-from pljax.learners._sets import _plateau
 from pljax.tables import Votes
 from tests.helpers import flipped
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from pljax.tables._annotations import Annotations
-from pljax.tables._sheet import Sheet
-from pljax.tables.layouts import names
+from pljax.tables._sheet import Sheet, simplified
+from pljax.tables.layouts import names, rules
 
 
 def examples(sheet: Sheet, item: str) -> np.ndarray:
@@ -15,14 +15,26 @@ def examples(sheet: Sheet, item: str) -> np.ndarray:
     return pd.factorize(sheet.text(item))[0]
 
 
+def _all_rules(sheet: Sheet, voter_column: str) -> bool:
+    voters = sheet.text(voter_column).unique()
+    return all(rules.NAME.fullmatch(simplified(name)) for name in voters)
+
+
 def read(sheet: Sheet, columns: list[str]) -> Annotations:
     """`columns` are the label's, the example's and, if there is one, the voter's."""
-    named, row = names.read(sheet, columns[:1], names.SKIPS), examples(sheet, columns[1])
-    voter, voters = np.zeros_like(row), None
-    if columns[2:]:
+    label_column, example_column, *voter_column = columns
+    skips = names.SKIPS
+    if voter_column and _all_rules(sheet, voter_column[0]):
+        skips = skips.union(rules.ABSTENTIONS)
+    named = names.read(sheet, [label_column], skips)
+    row = examples(sheet, example_column)
+
+    voter = np.zeros_like(row)
+    voters = []
+    if voter_column:
         cast = named.masks.sum(1)[named.codes[0]] > 0
-        voter[cast], distinct = pd.factorize(sheet.text(columns[2])[cast])
+        voter[cast], distinct = pd.factorize(sheet.text(voter_column[0])[cast])
         voters = list(distinct)
     votes = named.votes(row, voter)
-    mask = names.union(votes, row.max() + 1, len(named.classes))
-    return Annotations("long", named.classes, mask, votes, voters)
+    candidates = votes.union(row.max() + 1, len(named.classes))
+    return Annotations("voters", named.classes, candidates, votes, voters)

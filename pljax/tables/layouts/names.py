@@ -44,12 +44,6 @@ class Named(NamedTuple):
         return Votes(row[vote], voter[vote], labels[first[vote] + within], 1 / size[vote])
 
 
-def union(votes: Votes, rows: int, classes: int) -> np.ndarray:
-    mask = np.zeros((rows, classes), bool)
-    mask[votes.row, votes.label] = True
-    return mask
-
-
 def _without_point_zero(texts: list[pd.Series]) -> list[pd.Series]:
     """pandas saves whole numbers as ``1.0`` in a column with gaps, and as ``1`` in the others."""
     floats = [text.str.fullmatch(rf"({WHOLE}\.0)?").all() for text in texts]
@@ -101,7 +95,8 @@ def _note_odd_names(sheet: Sheet, classes: list[str]) -> None:
 
 
 def read(sheet: Sheet, columns: Sequence[str], skips: Collection[str] = ()) -> Named:
-    """`skips` are the cells, in lower case, that name no class."""
+    """`skips` are the cells, in lower case, that name no class, unless it is a known one."""
+    skips = set(skips) - {name.lower() for name in sheet.known_classes}
     texts = [text.mask(text.str.lower().isin(skips), "") for text in map(sheet.text, columns)]
     texts = _without_point_zero(texts)
     codes, distinct = pd.factorize(pd.concat(texts))

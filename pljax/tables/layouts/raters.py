@@ -12,5 +12,5 @@ from pljax.tables.layouts import names
 def read(sheet: Sheet, columns: list[str], skips: Collection[str] = names.SKIPS) -> Annotations:
     named, rows = names.read(sheet, columns, skips), len(sheet.lines)
     votes = named.votes(np.arange(rows), np.arange(len(columns))[:, None])
-    mask = names.union(votes, rows, len(named.classes))
-    return Annotations("raters", named.classes, mask, votes, columns)
+    mask = votes.union(rows, len(named.classes))
+    return Annotations("voters", named.classes, mask, votes, columns)

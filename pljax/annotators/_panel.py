@@ -1,0 +1,114 @@
+"""The account of a panel of voters or rules: of the whole, and of each member."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from pljax.annotators._agreement import independent_voters, krippendorff_alpha
+from pljax.annotators._ballots import are_shares
+from pljax.annotators._source import Account, VoterRecord
+from pljax.audit import proportion_interval
+from pljax.tables import Annotations, Checks
+
+_FEWEST_TO_JUDGE = 20  # votes, before a voter is said to guess
+_FEWEST_CONFUSIONS = 2
+
+
+class _Confusions(NamedTuple):
+    """The filled cells of one voter's table of votes against labels."""
+
+    vote: np.ndarray
+    label: np.ndarray
+    rows: np.ndarray
+
+    @property
+    def agreement(self) -> float:
+        return float(self.rows[self.vote == self.label].sum() / self.rows.sum())
+
+    def like_guessing(self, classes: int) -> bool:
+        """Whether the agreement is that of chance, within two deviations."""
+        votes = self.rows.sum()
+        named = np.bincount(self.vote, self.rows, classes)
+        by_chance = named @ np.bincount(self.label, self.rows, classes) / votes**2
+        margin = 2 * np.sqrt(max(by_chance * (1 - by_chance), 0) / votes)
+        return bool(votes >= _FEWEST_TO_JUDGE and self.agreement < by_chance + margin)
+
+    def commonest(self, classes: list[str]) -> str:
+        mistakes = np.where(self.vote == self.label, 0, self.rows)
+        if mistakes.max() < _FEWEST_CONFUSIONS:
+            return ""
+        worst = mistakes.argmax()
+        return f"{classes[self.vote[worst]]} for {classes[self.label[worst]]}"
+
+
+def _confusions(annotations: Annotations, labels: np.ndarray) -> dict[int, _Confusions]:
+    """For each voter who has voted."""
+    classes = len(annotations.classes)
+    votes = annotations.votes
+    places = (votes.voter, votes.label * classes + labels[votes.row])
+    tables = scipy.sparse.csr_array((votes.weight, places))
+    confusions = {}
+    for voter in np.unique(votes.voter):
+        own = slice(tables.indptr[voter], tables.indptr[voter + 1])
+        vote, label = np.divmod(tables.indices[own], classes)
+        confusions[voter] = _Confusions(vote, label, tables.data[own])
+    return confusions
+
+
+def _voter_records(
+    annotations: Annotations, labels: np.ndarray, sample: np.ndarray, may_guess: bool
+) -> list[VoterRecord]:
+    """`labels` are the resolved ones. In the rows of the `sample`, they are checked."""
+    if not annotations.voters:
+        return []
+    votes = annotations.votes
+    checked_weight = votes.weight * sample[votes.row]
+    right_weight = checked_weight * (votes.label == labels[votes.row])
+    checked = np.bincount(votes.voter, checked_weight, len(annotations.voters)).round(6)
+    right = np.bincount(votes.voter, right_weight, len(annotations.voters)).round(6)
+
+    records = []
+    for index, confusions in _confusions(annotations, labels).items():
+        accuracy: float | None = confusions.agreement
+        low = high = None
+        if sample.any():
+            accuracy = float(right[index] / checked[index]) if checked[index] else None
+            low, high = proportion_interval(right[index], checked[index])
+        record = VoterRecord(
+            voter=annotations.voters[index],
+            votes=round(confusions.rows.sum()),
+            accuracy=accuracy,
+            guesses=may_guess and confusions.like_guessing(len(annotations.classes)),
+            confusion=confusions.commonest(annotations.classes),
+            accuracy_low=low,
+            accuracy_high=high,
+            agreement=confusions.agreement,
+            checked_votes=round(checked[index]),
+        )
+        records.append(record)
+    return records
+
+
+def account_of_panel(
+    annotations: Annotations, probabilities: np.ndarray, checks: Checks, *, may_guess: bool
+) -> Account:
+    """Checks measure where there are any. Otherwise the `probabilities` stand for the truth."""
+    votes = annotations.votes
+    counts = np.zeros(probabilities.shape)
+    np.add.at(counts, (votes.row, votes.label), votes.weight)
+    voted = annotations.candidates.any(1)
+    sample = checks.sample & voted
+    judged = sample if sample.any() else voted
+
+    unnamed = (probabilities * ~annotations.candidates).sum(1)
+    figures: dict[str, object] = {
+        "noise_rate": float(unnamed[judged].mean()),
+        "noise_rate_interval": list(proportion_interval(unnamed[sample].sum(), sample.sum())),
+    }
+    if not are_shares(annotations):
+        figures["agreement"] = krippendorff_alpha(counts)
+        figures["votes_per_row"] = float(counts.sum() / voted.sum())
+        figures["independent_voters"] = independent_voters(counts[judged], probabilities[judged])
+    labels = probabilities.argmax(1)
+    return Account(figures, _voter_records(annotations, labels, sample, may_guess))

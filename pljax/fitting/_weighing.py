@@ -1,0 +1,148 @@
+"""A weighted sum of opinions, and how known labels correct its weights."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+import numpy as np
+import scipy
+
+from pljax._archives import nested, sparse_from_arrays, sparse_to_arrays, under
+from pljax.annotators import Opinions
+from pljax.pooling import IMPOSSIBLE, log_softmax, softmax
+
+
+class Weights(NamedTuple):
+    """Turns `Opinions` into one score for each row and class.
+
+    Attributes:
+      opinions: one for each opinion.
+      bias: one for each class.
+      votes: sparse ``[voters × k, k]``: what each voter's vote adds to each class.
+    """
+
+    opinions: np.ndarray
+    bias: np.ndarray
+    votes: "scipy.sparse.csr_array"
+
+    @classmethod
+    def plain(cls, opinions: np.ndarray, classes: int, ballot_columns: int = 0) -> Self:
+        """With no bias, and nothing for any single voter."""
+        return cls(opinions, np.zeros(classes), scipy.sparse.csr_array((ballot_columns, classes)))
+
+    def scores(self, opinions: Opinions) -> np.ndarray:
+        scores = np.tensordot(self.opinions, opinions.scores, 1) + self.bias
+        if self.votes.nnz:
+            scores += (opinions.ballots @ self.votes).toarray()
+        return scores
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        votes = nested("votes", sparse_to_arrays(self.votes))
+        return {"opinions": self.opinions, "bias": self.bias, **votes}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(arrays["opinions"], arrays["bias"], sparse_from_arrays(under("votes", arrays)))
+
+
+class _Correction(NamedTuple):
+    """How the weights change. All of it starts at 0.
+
+    Attributes:
+      log_scale: of all the scores. It moves the probabilities, and no label.
+      opinions: one for each opinion.
+      bias: one for each class.
+      trust: one for each voter, added to the class that they name.
+      habits: for each voter and vote, what it adds to each class.
+    """
+
+    log_scale: np.ndarray
+    opinions: np.ndarray
+    bias: np.ndarray
+    trust: np.ndarray
+    habits: np.ndarray
+
+
+# Gaussian priors on each part of a correction, as precisions.
+_SCALE_PRECISION = 8.0
+_OPINION_PRECISION = 1.0
+_BIAS_PRECISION = 2.0
+_TRUST_PRECISION = 6.0
+_HABIT_PRECISION = 10.0
+# Well under this many labels, nothing but the scale can move, so a few checks change no label.
+_FEW_LABELS = 50
+
+
+def _deviations(scores: np.ndarray, voters: int, votes: int, freedom: float) -> _Correction:
+    """The priors' standard deviations. An opinion with a wide range needs a smaller step."""
+    classes = scores.shape[2]
+    ranges = np.sqrt(np.square(np.ptp(scores, axis=2)).mean(1)).clip(1)
+    return _Correction(
+        log_scale=np.full(1, _SCALE_PRECISION**-0.5),
+        opinions=freedom * _OPINION_PRECISION**-0.5 / ranges,
+        bias=np.full(classes, freedom * _BIAS_PRECISION**-0.5),
+        trust=np.full(voters, freedom * _TRUST_PRECISION**-0.5),
+        habits=np.full(votes * classes, freedom * _HABIT_PRECISION**-0.5),
+    )
+
+
+def corrected(
+    prior: Weights, opinions: Opinions, targets: np.ndarray, *, only_scale: bool = False
+) -> Weights:
+    """The most probable weights near `prior`, given each row's true class or its probabilities.
+
+    It is a logistic regression with a ridge. A row whose class the prior rules out teaches nothing.
+    """
+    possible = (targets * log_softmax(prior.scores(opinions))).sum(1) > IMPOSSIBLE / 100
+    if not possible.any():
+        return prior
+    opinions = opinions.take(np.flatnonzero(possible))
+    targets = targets[possible]
+    prior_scores = prior.scores(opinions)
+    classes = targets.shape[1]
+
+    # Only the votes that these rows have can be weighed.
+    columns = np.unique(opinions.ballots.indices)
+    ballots = opinions.ballots[:, columns]
+    voters, voter_of_column = np.unique(columns // classes, return_inverse=True)
+    named = (columns % classes)[:, None] == np.arange(classes)
+
+    freedom = 0.0 if only_scale else 1 / np.hypot(1, _FEW_LABELS / len(targets))
+    deviations = _deviations(opinions.scores, len(voters), len(columns), freedom)
+    ends = np.cumsum([len(part) for part in deviations])[:-1]
+    scale = np.concatenate(deviations)
+
+    def vote_weights(correction: _Correction) -> np.ndarray:
+        return (
+            correction.habits.reshape(named.shape) + correction.trust[voter_of_column, None] * named
+        )
+
+    def loss_and_gradient(standardised: np.ndarray) -> tuple[float, np.ndarray]:
+        correction = _Correction(*np.split(standardised * scale, ends))
+        scaled = np.exp(correction.log_scale) * prior_scores
+        scores = scaled + np.tensordot(correction.opinions, opinions.scores, 1)
+        scores += correction.bias + ballots @ vote_weights(correction)
+        loss = -(targets * log_softmax(scores)).sum() + standardised @ standardised / 2
+
+        error = softmax(scores) - targets
+        by_vote = ballots.T @ error
+        gradient = _Correction(
+            log_scale=np.array([(error * scaled).sum()]),
+            opinions=np.tensordot(opinions.scores, error, 2),
+            bias=error.sum(0),
+            trust=np.bincount(voter_of_column, by_vote[named], len(voters)),
+            habits=by_vote.ravel(),
+        )
+        return loss, np.concatenate(gradient) * scale + standardised
+
+    optimum = scipy.optimize.minimize(
+        loss_and_gradient, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options={"ftol": 1e-7}
+    )
+    correction = _Correction(*np.split(optimum.x * scale, ends))
+    factor = np.exp(correction.log_scale[0])
+    votes = scipy.sparse.coo_array(vote_weights(correction))
+    votes = scipy.sparse.csr_array((votes.data, (columns[votes.row], votes.col)), prior.votes.shape)
+    return Weights(
+        opinions=factor * prior.opinions + correction.opinions,
+        bias=factor * prior.bias + correction.bias,
+        votes=factor * prior.votes + votes,
+    )

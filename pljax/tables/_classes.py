@@ -1,0 +1,67 @@
+"""The classes that a user declares with ``--classes``."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from pljax._limits import check_mask_size
+from pljax.errors import InputError, listing, nearest
+from pljax.tables._annotations import Annotations
+from pljax.tables._sheet import tidy
+from pljax.tables._text import open_text
+from pljax.tables.layouts import taxonomy
+
+Declared = str | os.PathLike[str] | Sequence[object]
+
+_LIKE_A_TYPO = 0.8
+
+
+def _lines(declared: Declared) -> list[str]:
+    """A single item is a file's path, since one class would be no task."""
+    items = [declared] if isinstance(declared, str | os.PathLike) else list(declared)
+    if len(items) != 1:
+        return [str(item) for item in items]
+    path = Path(str(items[0]))
+    if not path.is_file():
+        raise InputError(
+            f"--classes {path} is no file. Name a file with one class a line, or two or more "
+            "classes with spaces between them."
+        )
+    with open_text(path, None) as file:
+        return file.read().splitlines()
+
+
+def declared_classes(declared: Declared | None) -> list[str]:
+    """In the user's order. A tab ends a name, and a path with others below it is no class."""
+    if declared is None:
+        return []
+    by_folded: dict[str, str] = {}
+    for line in _lines(declared):
+        if name := tidy(line.partition("\t")[0]):
+            by_folded.setdefault(name.casefold(), name)
+    check_mask_size(1, len(by_folded))
+    parents = taxonomy.leaves(set(by_folded.values()))
+    classes = [name for name in by_folded.values() if name not in parents]
+    if len(classes) < 2:
+        raise InputError("--classes names fewer than two classes. Write one class a line.")
+    return classes
+
+
+def over_declared(annotations: Annotations, classes: list[str], notes: list[str]) -> Annotations:
+    """A vote for any other name is skipped, with a note. In a set, such a name is refused."""
+    declared = {name.casefold() for name in classes}
+    strangers = [name for name in annotations.named_classes if name.casefold() not in declared]
+    result = annotations.over(classes)
+    if not strangers:
+        return result
+
+    unused = set(classes) - set(result.named_classes)
+    for name in strangers:
+        if close := nearest(name, sorted(unused), _LIKE_A_TYPO):
+            raise InputError(f"The table has {name!r}, and --classes {close!r}. Spell them alike.")
+    names = listing(map(repr, strangers))
+    if annotations.kind == "sets" or not result.candidates.any():
+        raise InputError(f"--classes lacks {names}. Add to it, or mend those cells.")
+    skipped = annotations.votes.weight.sum() - result.votes.weight.sum()
+    notes.append(f"{skipped:,.0f} votes for {names} are skipped, since --classes lacks them.")
+    return result
