@@ -18,6 +18,7 @@ _CLEARLY_BETTER = 10.0  # nats, before an evenness above 0 is believed
 _LEAST_NOISE = 0.01  # the miss rate that the features must show for sure
 _BELOW_CHANCE = 0.6  # weak features give a plateau too, but near the miss rate of chance
 _ROUNDS = 50
+_LEEWAY = 0.3  # on real data, sets have strayed about a third as far as votes
 _UNKNOWN = MissRate(0.0, Interval(0.0, 1.0), "none")
 
 
@@ -87,31 +88,45 @@ class Sets(NamedTuple):
         candidates = annotations.candidates
         rows = np.flatnonzero(belief.held_out & candidates.any(1) & ~candidates.all(1))
         held_out = annotations.take(rows)
+        logits = belief.logits[rows]
+        is_given = self.miss_rate.basis == "user"
+        miss_rate = self.miss_rate if is_given else _UNKNOWN
 
-        def score(miss_rate: MissRate, evenness: float) -> _Score:
-            return self.of(candidates, miss_rate, evenness)._score(held_out, belief.logits[rows])
-
-        miss_rate = self.miss_rate if self.miss_rate.basis == "user" else _UNKNOWN
         evenness = 0.0
         if len(rows):
-            scores = {each: score(miss_rate, each) for each in _EVENNESS}
-            evenness = max(scores, key=lambda e: scores[e].log_evidence - _CLEARLY_BETTER * (e > 0))
-        if miss_rate.basis == "user":
-            return self.of(candidates, miss_rate, evenness)
+            evenness = self._best_evenness(candidates, miss_rate, held_out, logits)
+        if len(rows) and not is_given:
+            miss_rate = self._miss_rate_by_features(candidates, evenness, held_out, logits)
+        if not is_given:
+            miss_rate = _miss_rate.with_checks(miss_rate, candidates, checks)
+        return self.of(candidates, miss_rate, evenness)
 
-        if len(rows):
-            clean = scores[evenness]
-            miss_rate = _miss_rate.from_predictions(clean.logits, held_out.candidates)
-            least = miss_rate._replace(rate=miss_rate.interval.low)
-            by_chance = 1 - held_out.candidates.mean(0).max()
-            believed = (
-                least.rate > _LEAST_NOISE
-                and miss_rate.rate < _BELOW_CHANCE * by_chance
-                and score(least, evenness).log_evidence > clean.log_evidence
-            )
-            if not believed:
-                miss_rate = MissRate(0.0, Interval(0.0, miss_rate.interval.high), "none")
-        return self.of(candidates, _miss_rate.with_checks(miss_rate, candidates, checks), evenness)
+    @classmethod
+    def _best_evenness(
+        cls, candidates: np.ndarray, miss_rate: MissRate, held_out: Annotations, logits: np.ndarray
+    ) -> float:
+        def merit(evenness: float) -> float:
+            score = cls.of(candidates, miss_rate, evenness)._score(held_out, logits)
+            return score.log_evidence - (_CLEARLY_BETTER if evenness else 0)
+
+        return max(_EVENNESS, key=merit)
+
+    @classmethod
+    def _miss_rate_by_features(
+        cls, candidates: np.ndarray, evenness: float, held_out: Annotations, logits: np.ndarray
+    ) -> MissRate:
+        """Noise is believed only if it is surely there, and makes the sets more probable."""
+        clean = cls.of(candidates, _UNKNOWN, evenness)._score(held_out, logits)
+        estimate = _miss_rate.from_predictions(clean.logits, held_out.candidates)
+        by_chance = 1 - held_out.candidates.mean(0).max()
+        if estimate.rate >= _BELOW_CHANCE * by_chance:
+            return _UNKNOWN
+        least = estimate._replace(rate=estimate.interval.low)
+        if least.rate > _LEAST_NOISE:
+            noisy = cls.of(candidates, least, evenness)._score(held_out, logits)
+            if noisy.log_evidence > clean.log_evidence:
+                return estimate
+        return MissRate(0.0, Interval(0.0, estimate.interval.high), "none")
 
     def _score(self, annotations: Annotations, logits: np.ndarray) -> _Score:
         """How probable the sets are under this model, with the logits scaled to suit it best."""
@@ -129,7 +144,7 @@ class Sets(NamedTuple):
     def trust(
         self, annotations: Annotations, prior: np.ndarray, informative: bool, tempering: Tempering
     ) -> Trust:
-        return Trust(np.ones(1), tempering.set_margins)
+        return Trust(np.ones(1), tempering.set_margins, _LEEWAY)
 
     def account(
         self, annotations: Annotations, probabilities: np.ndarray, checks: Checks

@@ -50,10 +50,12 @@ class Trust(NamedTuple):
     Attributes:
       weights: one for each of its opinions.
       margins: how far the accuracy may lie from what those weights lead one to expect.
+      leeway: how freely checks may overrule it. It is 1 for votes.
     """
 
     weights: np.ndarray
     margins: Margins
+    leeway: float = 1.0
 
 
 class VoterRecord(NamedTuple):

@@ -4,7 +4,7 @@ It starts from how far such sources have deserved trust, and checked rows correc
 checks score each other, so a check both teaches and measures.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,9 +49,6 @@ class Evidence(NamedTuple):
     def features(self) -> Opinions:
         return Opinions.of(self.opinions.scores[-1])
 
-    def take(self, rows: np.ndarray) -> "Evidence":
-        return Evidence(self.opinions.take(rows), self.annotated[rows])
-
 
 class Calibration(NamedTuple):
     """The weights for rows with annotations, and for rows that have only their features."""
@@ -92,43 +89,59 @@ def without_corrections(checks: Checks, scores: np.ndarray) -> Checks:
     return checks
 
 
+def _sample(eligible: np.ndarray, seed: int) -> np.ndarray:
+    """The eligible rows in a random order, up to as many as are worth fitting to."""
+    return np.random.default_rng(seed).permutation(np.flatnonzero(eligible))[:_MOST_ROWS]
+
+
+def _taught(
+    prior: Weights, opinions: Opinions, checks: Checks, rows: np.ndarray, leeway: float
+) -> Weights:
+    """As the checks in these rows correct them."""
+    truth = checks.labels[rows, None] == np.arange(len(prior.bias))
+    return corrected(prior, opinions.take(rows), truth.astype(float), leeway)
+
+
 def calibrate(
-    evidence: Evidence, trust: Iterable[Trust], checks: Checks, held_out: np.ndarray, seed: int
+    evidence: Evidence,
+    trust: Sequence[Trust],
+    checks: Checks,
+    held_out_weight: np.ndarray,
+    seed: int,
 ) -> Calibrated:
-    """No learner may have been taught a check before it scored that row."""
-    _, rows, classes = evidence.opinions.scores.shape
+    """Starts from each source's `trust`, and corrects that by the checks.
+
+    Args:
+      evidence: about all rows.
+      trust: for each source, in the order of their opinions.
+      checks: no learner may have been taught one before it scored that row.
+      held_out_weight: each row's sample weight, or 0 if it is not held out.
+      seed: for the folds of the checks.
+    """
+    opinions = evidence.opinions
+    classes = opinions.scores.shape[2]
+    leeway = max(each.leeway for each in trust)
     # The sources' opinions have used the features already, so those start with no further weight.
     weights = np.concatenate([*(each.weights for each in trust), [0.0]])
-    prior = Weights.plain(weights, classes, evidence.opinions.ballots.shape[1])
-    checks = without_corrections(checks, prior.scores(evidence.opinions))
-    shuffled = np.random.default_rng(seed).permutation(rows)
+    prior = Weights.plain(weights, classes, opinions.ballots.shape[1])
+    checks = without_corrections(checks, prior.scores(opinions))
+    teachers = _sample(checks.checked & evidence.annotated, seed)
+    annotated = _taught(prior, opinions, checks, teachers, leeway)
 
-    def some(mask: np.ndarray) -> np.ndarray:
-        return shuffled[mask[shuffled]][:_MOST_ROWS]
-
-    def truth(of_rows: np.ndarray) -> np.ndarray:
-        return (checks.labels[of_rows, None] == np.arange(classes)).astype(float)
-
-    def taught_by(teachers: np.ndarray) -> Weights:
-        return corrected(prior, evidence.opinions.take(teachers), truth(teachers))
-
-    teachers = some(checks.checked & evidence.annotated)
-    annotated = taught_by(teachers)
-
-    # The learners were fitted to the sources untempered, so their logits are as overconfident.
-    features_only = Weights.plain(np.ones(1), classes)
-    sample = some(held_out & evidence.annotated)
-    resolved = softmax(annotated.scores(evidence.opinions.take(sample)))
-    features_only = corrected(
-        features_only, evidence.features.take(sample), resolved, only_scale=True
-    )
-    sample = some(checks.checked & (held_out | ~evidence.annotated))
-    features_only = corrected(features_only, evidence.features.take(sample), truth(sample))
+    # The learners were taught by the sources untempered, and are as overconfident. So their logits
+    # are scaled to predict the calibrated labels, before the checks correct them too.
+    held_out = held_out_weight > 0
+    rows = _sample(held_out & evidence.annotated, seed)
+    targets = held_out_weight[rows, None] * softmax(annotated.scores(opinions.take(rows)))
+    as_they_are = Weights.plain(np.ones(1), classes)
+    scaled = corrected(as_they_are, evidence.features.take(rows), targets, leeway=0)
+    rows = _sample(checks.checked & held_out, seed)
+    features_only = _taught(scaled, evidence.features, checks, rows, leeway)
 
     calibration = Calibration(annotated, features_only)
     probabilities = calibration.probabilities(evidence)
     for fold in range(min(_CHECK_FOLDS, len(teachers))):
         scored = teachers[fold::_CHECK_FOLDS]
-        without_fold = taught_by(np.setdiff1d(teachers, scored))
-        probabilities[scored] = softmax(without_fold.scores(evidence.opinions.take(scored)))
+        without_fold = _taught(prior, opinions, checks, np.setdiff1d(teachers, scored), leeway)
+        probabilities[scored] = softmax(without_fold.scores(opinions.take(scored)))
     return Calibrated(calibration, probabilities)

@@ -148,7 +148,8 @@ def _finished(
     logits[checks.checked] = learning.logits[checks.checked]  # a twin's fold has seen the check
 
     evidence = Evidence.of(learning.sources, rows.annotations, logits)
-    calibration, unchecked = calibrate(evidence, trust, judging, held_out, options.seed)
+    weights = rows.sample_weight * held_out
+    calibration, unchecked = calibrate(evidence, trust, judging, weights, options.seed)
     probabilities = unchecked.copy()
     checked = np.flatnonzero(checks.checked)
     probabilities[checked] = 0

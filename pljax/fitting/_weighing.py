@@ -85,12 +85,14 @@ def _deviations(scores: np.ndarray, voters: int, votes: int, freedom: float) -> 
     )
 
 
-def corrected(
-    prior: Weights, opinions: Opinions, targets: np.ndarray, *, only_scale: bool = False
-) -> Weights:
-    """The most probable weights near `prior`, given each row's true class or its probabilities.
+def corrected(prior: Weights, opinions: Opinions, targets: np.ndarray, leeway: float) -> Weights:
+    """The most probable weights near `prior`: a logistic regression with a ridge.
 
-    It is a logistic regression with a ridge. A row whose class the prior rules out teaches nothing.
+    Args:
+      prior: a row whose class it rules out teaches nothing.
+      opinions: about the rows.
+      targets: ``[rows, k]``, each row's true class or its probabilities, times the row's weight.
+      leeway: scales the priors of all that can change a label. At 0 only the scale is fitted.
     """
     possible = (targets * log_softmax(prior.scores(opinions))).sum(1) > IMPOSSIBLE / 100
     if not possible.any():
@@ -106,7 +108,7 @@ def corrected(
     voters, voter_of_column = np.unique(columns // classes, return_inverse=True)
     named = (columns % classes)[:, None] == np.arange(classes)
 
-    freedom = 0.0 if only_scale else 1 / np.hypot(1, _FEW_LABELS / len(targets))
+    freedom = leeway / np.hypot(1, _FEW_LABELS / len(targets))
     deviations = _deviations(opinions.scores, len(voters), len(columns), freedom)
     ends = np.cumsum([len(part) for part in deviations])[:-1]
     scale = np.concatenate(deviations)
@@ -123,7 +125,7 @@ def corrected(
         scores += correction.bias + ballots @ vote_weights(correction)
         loss = -(targets * log_softmax(scores)).sum() + standardised @ standardised / 2
 
-        error = softmax(scores) - targets
+        error = softmax(scores) * targets.sum(1, keepdims=True) - targets
         by_vote = ballots.T @ error
         gradient = _Correction(
             log_scale=np.array([(error * scaled).sum()]),

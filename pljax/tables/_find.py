@@ -183,7 +183,8 @@ def layout_of(sheet: Sheet, columns: list[str]) -> Found:
             readings = {"raters": "raters who choose 0 or 1", "sets": "classes that are ticked"}
             raise _two_ways(sheet, columns, readings)
         return Found("sets", columns, "they are 0/1 columns. If not classes, pass --candidates")
-    if any(sheet.sample(name).str.lower().isin(rules.ABSTENTIONS[-1:]).any() for name in columns):
+    abstain = any(sheet.sample(name).str.lower().eq("abstain").any() for name in columns)
+    if abstain and not people:
         return Found("rules", columns, "they abstain")
     return Found(
         "raters", columns, "they are named like raters" if people else "they hold the same names"

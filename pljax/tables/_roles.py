@@ -74,9 +74,8 @@ def _find(
         return [Found(roles.layout, columns, "--layout says so")]
     if not mixed:
         return [layout_of(sheet, columns)]
-    if named["candidates"]:
-        return _sources.among(sheet, columns)
-    return _sources.beside(sheet, layout_of(sheet, columns), free)
+    sources = _sources.among(sheet, columns)
+    return sources if named["candidates"] else _sources.beside(sheet, sources, free)
 
 
 def _over_one_list(

@@ -40,20 +40,20 @@ def _merged(found: list[Found]) -> list[Found]:
     return [each for each in by_layout.values() if each.columns]
 
 
-def beside(sheet: Sheet, first: Found, free: list[str]) -> list[Found]:
-    """The `first` source, and the free columns that are named like voters or rules and vote too."""
-    columns = [name for name in free if name not in first.columns]
+def beside(sheet: Sheet, found: list[Found], free: list[str]) -> list[Found]:
+    """Adds the free columns that are named like voters or rules, and name the same classes."""
+    columns = [name for name in free if not any(name in each.columns for each in found)]
     like_rules = named_like(columns, rules.NAME)
     like_voters = [name for name in named_like(columns, _VOTER) if name not in like_rules]
-    if first.layout == "long" or not (like_rules or like_voters):
-        return [first]
-    # The first reading only gives the classes. Its notes will come again.
-    classes = LAYOUTS[first.layout](dataclasses.replace(sheet, notes=[]), first.columns).classes
+    if not like_rules and not like_voters:
+        return found
+    # This reading only gives the classes. Its notes will come again.
+    classes = shared_classes(read_sources(dataclasses.replace(sheet, notes=[]), found))
     voters = [name for name in like_voters if _names_classes(sheet, name, classes)]
     voting_rules = [name for name in like_rules if _names_classes(sheet, name, classes)]
     return _merged(
         [
-            first,
+            *found,
             Found("raters", voters, "they are named like people or models"),
             Found("rules", voting_rules, "they are named like rules"),
         ]
@@ -61,7 +61,7 @@ def beside(sheet: Sheet, first: Found, free: list[str]) -> list[Found]:
 
 
 def among(sheet: Sheet, columns: list[str]) -> list[Found]:
-    """The sources among the columns that ``--candidates`` names."""
+    """The sources among columns that are known to hold annotations."""
     sets = named_like(columns, CANDIDATES)
     like_rules = named_like(columns, rules.NAME)
     others = [name for name in columns if name not in sets + like_rules]

@@ -80,7 +80,7 @@ def test_a_dataframe_is_taken_as_the_command_takes_the_file():
         model = PartialLabelClassifier(method="logistic", random_state=0).fit(
             rows, frame.candidates
         )
-    fitted = pljax.fit(frame, loss="logistic", seed=np.random.RandomState(0).randint(2**31 - 1))
+    fitted = pljax.fit(frame, loss="logistic", seed=0)
     assert model.transduction_.tolist() == fitted.labels.label.tolist()
     np.testing.assert_allclose(
         model.predict_proba(rows).max(1), fitted.predict(frame).probability, atol=1e-5

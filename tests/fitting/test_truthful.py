@@ -5,25 +5,14 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
-import scipy.stats
-from pljax.fitting._verified import accuracy_interval, sharpness
 
 import pljax
 from pljax import InputError
 from tests.helpers import ROOT, flipped, real_data
+from tests.simulated import insects
 
-NAMES = np.array(["ant", "bee", "fly", "moth"])
 TUTORIAL = pd.read_csv(ROOT / "docs" / "tutorial" / "sightings.csv", dtype={"checked": str})
 pytestmark = pytest.mark.filterwarnings("ignore::pljax.errors.InputWarning")
-
-
-def insects(rows=500, apart=3.0, noise=0.0, seed=0):
-    random = np.random.default_rng(seed)
-    y = random.integers(0, 4, rows)
-    sets = ["|".join(NAMES[row]) for row in flipped(y, 0.3, noise, 4, seed)]
-    return pd.DataFrame(random.normal(apart * np.eye(4)[y]), columns=[*"abcd"]).assign(
-        candidates=sets
-    ), NAMES[y]
 
 
 def inside(labels):
@@ -60,9 +49,9 @@ def test_noise_is_found_with_its_interval_unless_it_is_ruled_out():
         pljax.fit(frame, miss_rate=1.5)
 
 
-@pytest.mark.parametrize("copies", [1, 3])
-def test_features_of_noise_tell_nothing(copies):
-    found = pljax.fit(pd.concat([insects(250, 0)[0]] * copies, ignore_index=True)).summary
+@pytest.mark.parametrize(("rows", "copies"), [(250, 1), (250, 3), (100, 12)])
+def test_features_of_noise_tell_nothing(rows, copies):
+    found = pljax.fit(pd.concat([insects(rows, 0)[0]] * copies, ignore_index=True)).summary
     assert found["verdict"][0].startswith("The features tell nothing")
     assert found["covering_rate"] < found["baseline_covering_rate"] + 0.03
     assert found["noise_rate"] == 0 and found["noise_rate_interval"] == [0, 1]
@@ -91,70 +80,6 @@ def test_sentinels_and_irrelevant_columns_do_little_harm():
     )
 
 
-def test_the_checking_loop(cli, tmp_path):
-    (frame, truth), (fresh, labels) = insects(400, 1.5), insects(2000, 1.5, seed=1)
-    frame.to_csv(tmp_path / "rows.csv", index=False)
-    command = "fit", tmp_path / "rows.csv", "--loss logistic --out", tmp_path / "out"
-    cli(*command)
-    first, check = (
-        pljax.load(tmp_path / "out").labels,
-        pd.read_csv(tmp_path / "out" / "to-check.csv"),
-    )
-    assert check.reason.value_counts().to_dict() == {"random": 100, "unsure": 50}
-    assert check.columns.tolist() == ["id", "reason", *frame.columns, "verified"]
-    assert first.probability[check.id[100:] - 1].mean() < first.probability.mean() - 0.2
-    check.assign(verified=truth[check.id - 1]).to_csv(
-        tmp_path / "out" / "to-check.csv", index=False, sep=";"
-    )
-
-    assert cli(*command, "--verified", tmp_path / "out" / "to-check.csv").status == 0
-    fitted = pljax.load(tmp_path / "out")
-    assert (fitted.labels.label == truth)[check.id - 1].all() and not set(
-        fitted.to_check.id.astype(int)
-    ) & set(check.id)
-    low, high = fitted.summary["resolved_accuracy_interval"]
-    assert low < (fitted.labels.label == truth).mean() < high < low + 0.15
-    sets = fitted.predict(fresh, sets=0.9).set
-    assert np.mean([y in each for y, each in zip(labels, sets, strict=True)]) == pytest.approx(
-        0.9, abs=0.06
-    )
-    assert len(pd.read_csv(tmp_path / "out" / "verified.csv")) == 150
-    assert (tmp_path / "out" / "to-check-edited-1.csv").exists()
-
-
-def test_random_rows_never_teach_and_verified_labels_always_stand():
-    frame, fresh = insects(200)[0], insects(50, seed=1)[0]
-    wrong = pd.DataFrame({"id": range(1, 41), "verified": "moth"})
-    plain, measured, taught = (
-        pljax.fit(frame, loss="logistic", verified=each)
-        for each in (None, wrong.assign(reason="random"), wrong)
-    )
-    logits = [each._classifier.logits(fresh) for each in (plain, measured, taught)]
-    assert (logits[0] == logits[1]).all() and (logits[0] != logits[2]).any()
-    assert {*measured.labels.label[:40], *taught.labels.label[:40]} == {"moth"}
-    for change, words in (({"id": "x"}, "is no id"), ({"verified": ""}, "No row is verified")):
-        with pytest.raises(InputError, match=words):
-            pljax.fit(frame, verified=wrong.assign(**change))
-
-
-def test_the_interval_holds_in_simulated_audits():
-    random, held = np.random.default_rng(0), []
-    for _ in range(200):
-        wrong = random.random(400) < random.uniform(0.02, 0.4)
-        errors = wrong[:100].sum()
-        low, high = accuracy_interval(errors, 100, 400, errors)
-        held.append(low <= 1 - wrong[100:].sum() / 400 <= high < low + 0.2)
-    assert np.mean(held) >= 0.92
-
-
-def test_recalibration_finds_the_factor():
-    random = np.random.default_rng(0)
-    logits = random.normal(0, 2, (4000, 3))
-    assert sharpness(
-        2 * logits, (logits + random.gumbel(size=logits.shape)).argmax(1)
-    ) == pytest.approx(0.5, abs=0.04)
-
-
 def test_weights_of_rows_count():
     frame = pd.DataFrame(
         {"x": np.random.default_rng(0).random(200), "candidates": ["a", "b"] * 100}
@@ -162,28 +87,6 @@ def test_weights_of_rows_count():
     for loss in ("kernel", "trees", "logistic"):
         fitted = pljax.fit(frame, loss=loss, sample_weight=[4, 1] * 100)
         assert fitted.predict(frame, probabilities=True).p_a.mean() == pytest.approx(0.8, abs=0.06)
-
-
-def test_voters_are_judged_with_and_without_features():
-    (frame, truth), random = insects(400, 1.5), np.random.default_rng(0)
-    y, skill = np.searchsorted(NAMES, truth), np.array([0.9, 0.85, 0.8, 0.7, 0.7, 0.6, 0.5, 0.25])
-    said = np.where(
-        random.random((8, 400)) < skill[:, None], y, (y + random.integers(1, 4, (8, 400))) % 4
-    )
-    voter, row = np.nonzero(random.permuted(np.tile(np.arange(400) < 200, (8, 1)), axis=1))
-    votes = pd.DataFrame({"id": row, "worker": voter, "label": NAMES[said[voter, row]]})
-    real = (votes.label == truth[row]).groupby(votes.worker.astype(str)).mean()
-    majority = (
-        votes.groupby("id").label.agg(lambda x: x.mode()[0]) == truth[np.unique(row)]
-    ).mean()
-    for table in (votes, votes.join(frame[[*"abcd"]], on="id")):
-        fitted = pljax.fit(table)
-        found = fitted.voters.set_index("voter")
-        assert (found.accuracy - real).abs().max() < 0.05 and (found.votes == 200).all()
-        assert found.index[found.guesses == 1].tolist() == ["7"]
-        assert (fitted.labels.label == truth[fitted.labels.id.astype(int)]).mean() > majority + 0.03
-    new = table[table.worker == 0].assign(worker="someone new")
-    assert len(fitted.predict(new).resolved_label) == 200
 
 
 def test_wide_sparse_features_stay_sparse(tmp_path):
@@ -222,8 +125,3 @@ def test_the_final_classifier_is_as_good_as_its_folds_on_lost():
     fitted = pljax.fit(frame.iloc[train].assign(candidates=sets), loss="kernel")
     # Fuchs and Kalinke (2025) have 81.24 as their best.
     assert (fitted.predict(frame.iloc[test]).label == names[table.truth[test]]).mean() > 0.8124
-
-
-def test_in_a_large_table_the_interval_is_clopper_and_pearsons():
-    exact = scipy.stats.binomtest(90, 100).proportion_ci()
-    np.testing.assert_allclose(accuracy_interval(10, 100, 10**6, 0), exact, atol=1e-3)

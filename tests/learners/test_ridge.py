@@ -2,7 +2,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from pljax.features import Inputs
-from pljax.learners import Lesson, _kernel, _ridge
+from pljax.learners import TrainingSet, _kernel, _ridge
 from tests.helpers import digits, flipped
 
 RANDOM = np.random.default_rng(0)
@@ -35,6 +35,6 @@ def test_the_low_rank_form_learns_across_blocks(monkeypatch):
     monkeypatch.setattr(_kernel, "CENTRES", 300)
     images, labels = digits()
     inputs = Inputs(images.reshape(-1, 64).astype("f"), np.zeros(64, int))
-    lesson = Lesson(inputs, np.where(flipped(labels), 0, -1e4), np.ones(len(labels)), 0)
-    logits = _kernel.fit(lesson.take(np.arange(1400))).logits(inputs.take(slice(1400, None)))
+    training = TrainingSet(inputs, np.where(flipped(labels), 0, -1e4), np.ones(len(labels)), 0)
+    logits = _kernel.fit(training.take(np.arange(1400))).logits(inputs.take(slice(1400, None)))
     assert ((logits.argmax(-1) == labels[1400:]).mean(1) > 0.9).all()

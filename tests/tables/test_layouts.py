@@ -32,7 +32,7 @@ LAYOUTS = {
 
 
 def tallies(table):
-    votes, found = table.annotations.votes, np.zeros(table.candidates.shape)
+    votes, found = table.annotations[0].votes, np.zeros(table.candidates.shape)
     np.add.at(found, (votes.row, votes.label), votes.weight)
     return found
 
@@ -52,7 +52,7 @@ def test_every_layout_gives_the_same_votes(tmp_path, name, saved):
             else frame.to_csv(index=False)
         )
     table = pljax.read(frame if saved == "frame" else source)
-    assert table.annotations.layout == name.split()[0] and len(table.sources["features"]) == 1
+    assert table.summary()["layout"] == name.split()[0] and len(table.sources["features"]) == 1
     np.testing.assert_array_equal(tallies(table), COUNTS)
 
 
