@@ -69,10 +69,11 @@ def with_checks(estimate: MissRate, candidates: np.ndarray, checks: Checks) -> M
 
     misses = float(missed[sample].sum())
     trials = float(sample.sum())
-    if estimate.basis == "features":
+    low, high = proportion_interval(misses, trials)
+    # Weak features can mistake their errors for noise, so they count only where the checks agree.
+    if estimate.basis == "features" and low <= estimate.rate <= high:
         misses += _PLATEAU_WORTH * estimate.rate
         trials += _PLATEAU_WORTH
-    low, high = proportion_interval(misses, trials)
     rate = max(misses / trials, floor)
     if not rate:
         return MissRate(0.0, Interval(0.0, min(high, estimate.interval.high)), "none")

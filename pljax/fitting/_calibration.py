@@ -4,6 +4,7 @@ It starts from how far such sources have deserved trust, and checked rows correc
 checks score each other, so a check both teaches and measures.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from pljax.pooling import log_softmax, softmax
 from pljax.tables import Annotations, Checks, all_candidates, labelled_rows
 
 _CHECK_FOLDS = 10
+_FEW_CHECKS = 50
 _MOST_ROWS = 5000  # that weights are fitted to; more would not move them
 _WORSE_THAN_GUESSING = 0.5  # of the accuracy of a guess
 
@@ -94,6 +96,11 @@ def _sample(eligible: np.ndarray, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(np.flatnonzero(eligible))[:_MOST_ROWS]
 
 
+def _leeway(trust: Sequence[Trust], checks: int) -> float:
+    """A few checks would change labels by chance, so they move little but the probabilities."""
+    return max(each.leeway for each in trust) * checks / math.hypot(checks, _FEW_CHECKS)
+
+
 def _taught(
     prior: Weights, opinions: Opinions, checks: Checks, rows: np.ndarray, leeway: float
 ) -> Weights:
@@ -120,12 +127,12 @@ def calibrate(
     """
     opinions = evidence.opinions
     classes = opinions.scores.shape[2]
-    leeway = max(each.leeway for each in trust)
     # The sources' opinions have used the features already, so those start with no further weight.
     weights = np.concatenate([*(each.weights for each in trust), [0.0]])
     prior = Weights.plain(weights, classes, opinions.ballots.shape[1])
     checks = without_corrections(checks, prior.scores(opinions))
     teachers = _sample(checks.checked & evidence.annotated, seed)
+    leeway = _leeway(trust, len(teachers))
     annotated = _taught(prior, opinions, checks, teachers, leeway)
 
     # The learners were taught by the sources untempered, and are as overconfident. So their logits
@@ -136,7 +143,7 @@ def calibrate(
     as_they_are = Weights.plain(np.ones(1), classes)
     scaled = corrected(as_they_are, evidence.features.take(rows), targets, leeway=0)
     rows = _sample(checks.checked & held_out, seed)
-    features_only = _taught(scaled, evidence.features, checks, rows, leeway)
+    features_only = _taught(scaled, evidence.features, checks, rows, _leeway(trust, len(rows)))
 
     calibration = Calibration(annotated, features_only)
     probabilities = calibration.probabilities(evidence)

@@ -68,20 +68,18 @@ _OPINION_PRECISION = 1.0
 _BIAS_PRECISION = 2.0
 _TRUST_PRECISION = 6.0
 _HABIT_PRECISION = 10.0
-# Well under this many labels, nothing but the scale can move, so a few checks change no label.
-_FEW_LABELS = 50
 
 
-def _deviations(scores: np.ndarray, voters: int, votes: int, freedom: float) -> _Correction:
+def _deviations(scores: np.ndarray, voters: int, votes: int, leeway: float) -> _Correction:
     """The priors' standard deviations. An opinion with a wide range needs a smaller step."""
     classes = scores.shape[2]
     ranges = np.sqrt(np.square(np.ptp(scores, axis=2)).mean(1)).clip(1)
     return _Correction(
         log_scale=np.full(1, _SCALE_PRECISION**-0.5),
-        opinions=freedom * _OPINION_PRECISION**-0.5 / ranges,
-        bias=np.full(classes, freedom * _BIAS_PRECISION**-0.5),
-        trust=np.full(voters, freedom * _TRUST_PRECISION**-0.5),
-        habits=np.full(votes * classes, freedom * _HABIT_PRECISION**-0.5),
+        opinions=leeway * _OPINION_PRECISION**-0.5 / ranges,
+        bias=np.full(classes, leeway * _BIAS_PRECISION**-0.5),
+        trust=np.full(voters, leeway * _TRUST_PRECISION**-0.5),
+        habits=np.full(votes * classes, leeway * _HABIT_PRECISION**-0.5),
     )
 
 
@@ -108,8 +106,7 @@ def corrected(prior: Weights, opinions: Opinions, targets: np.ndarray, leeway: f
     voters, voter_of_column = np.unique(columns // classes, return_inverse=True)
     named = (columns % classes)[:, None] == np.arange(classes)
 
-    freedom = leeway / np.hypot(1, _FEW_LABELS / len(targets))
-    deviations = _deviations(opinions.scores, len(voters), len(columns), freedom)
+    deviations = _deviations(opinions.scores, len(voters), len(columns), leeway)
     ends = np.cumsum([len(part) for part in deviations])[:-1]
     scale = np.concatenate(deviations)
 

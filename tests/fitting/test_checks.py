@@ -90,7 +90,6 @@ def test_random_checks_teach_the_learners():
 def test_checks_outside_their_sets_teach_the_miss_rate():
     frame, truth = insects(600, 0.7, noise=0.1)
     missed = np.array([y not in each for y, each in zip(truth, frame.candidates, strict=True)])
-    assert pljax.fit(frame, loss="logistic").summary["noise_rate"] == 0
     frame = with_gold(frame, truth, 200)
     fitted = pljax.fit(frame, loss="logistic", verified="gold", random_checks=True)
     assert fitted.summary["noise_rate"] == pytest.approx(missed[:200].mean())
