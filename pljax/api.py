@@ -237,9 +237,11 @@ def fit(
         classifier, results = fitting.fit_table(
             table, classes, checks, options, sample_weight, progress
         )
-        words = {"verdict": reports.verdict(results), "notes": reports.notes(results)}
-        summary = table.summary() | results.figures | words
-        files = reports.fit_tables(results) | {fitting.REPORT: reports.fit_page(results)}
+        verdict = reports.verdict(results, folder)
+        summary = table.summary() | results.figures
+        summary |= {"verdict": verdict, "notes": reports.notes(results)}
+        files = reports.fit_tables(results)
+        files[fitting.REPORT] = reports.fit_page(results, verdict)
         if folder is not None:
             fitting.write_folder(folder, classifier, files, summary)
     return fitting.Fitted(classifier, files, summary)

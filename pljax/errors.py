@@ -14,6 +14,9 @@ class InputWarning(UserWarning):
     """Input that pljax accepts, but that the user should know about."""
 
 
+LIKE_A_TYPO = 0.8  # the likeness from which a name is taken for a slip
+
+
 def nearest(name: object, known: Iterable[object], likeness: float = 0.5) -> str | None:
     by_folded = {str(each).casefold(): str(each) for each in known}
     close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=likeness)

@@ -21,7 +21,7 @@ from fit_tempering import fit_tempering, outcome_of
 from threadpoolctl import threadpool_limits
 
 CHECKS = 100
-FEW_CHECKS = (5, 20)
+FEW_CHECKS = (5, 20, 50)
 CHECKS_FOR_VOTERS = 200
 LARGE = 400  # gold rows, for a set to be checked
 MIDDLING = 80  # gold rows, for a set to count as under the majority

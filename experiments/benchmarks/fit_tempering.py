@@ -5,6 +5,7 @@
 Run it again after any change to how votes become opinions.
 """
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -16,7 +17,7 @@ from annotation_sets import load_sets
 from scipy.optimize import minimize
 
 import pljax
-from pljax.annotators import Margins, Tempering, angle, panel_statistics
+from pljax.annotators import TEMPERING_FILE, Margins, Tempering, angle, panel_statistics
 
 FULL_WEIGHT = 80  # gold rows; a smaller set counts for less
 SMALL_ERROR = 0.05  # as an angle; larger errors count linearly, so that no odd set rules the fit
@@ -83,7 +84,9 @@ def main():
     data_folder = Path(sys.argv[1] if sys.argv[1:] else os.environ["PLJAX_DATA_DIR"])
     tempering = fit_tempering([outcome_of(each) for each in load_sets(data_folder)])
     expected, accuracy = zip(*candidate_set_errors(data_folder), strict=True)
-    tempering._replace(set_margins=fit_margins(expected, accuracy)).ship()
+    margins = {"votes": tempering.vote_margins, "sets": fit_margins(expected, accuracy)}
+    stored = {"coefficients": tempering.coefficients, "margins": margins}
+    TEMPERING_FILE.write_text(json.dumps(stored, indent=2) + "\n", "utf-8")
     print(Tempering.shipped())
 
 

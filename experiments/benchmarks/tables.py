@@ -39,6 +39,7 @@ def compare(train, truth, test, labels):
     fitted = pljax.fit(train)
     predicted, resolved = fitted.predict(test), fitted.labels
     sets, found = resolved.candidates.str.split("|"), fitted.summary
+    low, high = found["expected_accuracy_range"]
     taught, gain = with_checks(train, truth, fitted)
     return {
         "pljax": (predicted.label == labels).mean(),
@@ -50,6 +51,7 @@ def compare(train, truth, test, labels):
         "true miss rate": np.mean([y not in each for y, each in zip(truth, sets, strict=True)]),
         "resolved": (resolved.label == truth).mean(),
         "expected": found["expected_resolved_accuracy"],
+        "range held": low <= (resolved.label == truth).mean() <= high,
         "gain from checks": gain,
     }
 

@@ -6,7 +6,7 @@ A new kind of source is one module with a `Source`, and one line in `SOURCES`.
 from pljax.annotators._rules import Rules
 from pljax.annotators._sets import Sets
 from pljax.annotators._source import Account, Belief, Opinions, Source, Trust, VoterRecord
-from pljax.annotators._tempering import Margins, Tempering, angle, panel_statistics
+from pljax.annotators._tempering import TEMPERING_FILE, Margins, Tempering, angle, panel_statistics
 from pljax.annotators._voters import Voters
 
 __all__: list[str] = []
@@ -16,5 +16,6 @@ SOURCES: dict[str, type[Source]] = {
     "sets": Sets,
     "voters": Voters,
     "counts": Voters,
+    "shares": Voters,
     "rules": Rules,
 }

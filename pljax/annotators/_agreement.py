@@ -1,5 +1,7 @@
 """How much a panel agrees, and how much of that is one opinion repeated."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 _SEVERAL = 1.5  # votes; a vote for several classes is split, so totals are not always whole
@@ -21,22 +23,28 @@ def krippendorff_alpha(counts: np.ndarray) -> float | None:
     return float(1 - observed / by_chance)
 
 
-def independent_voters(counts: np.ndarray, truth: np.ndarray) -> float | None:
-    """How many independent votes a row's votes are worth, by Kish's design effect.
+class Worth(NamedTuple):
+    """The mean number of votes in a row that has several, and what they are worth."""
 
-    That is ``n / (1 + (n - 1) ρ)``, where ρ is the correlation between two votes being right.
-    `truth` has each class's probability. None if no row has two votes.
+    votes: float
+    independent_votes: float
+
+
+def panel_worth(counts: np.ndarray, labels: np.ndarray) -> Worth | None:
+    """By Kish's design effect, n votes are worth ``n / (1 + (n - 1) ρ)`` independent ones.
+
+    ρ is the correlation between two votes being right. None if no row has two votes, or if they are
+    all right or all wrong.
     """
     several = counts.sum(1) > _SEVERAL
     if not several.any():
         return None
-    counts = counts[several]
-    truth = truth[several]
-    votes = counts.sum(1)
-    one_right = np.mean((truth * counts).sum(1) / votes)
-    both_right = np.mean((truth * counts * (counts - 1).clip(0)).sum(1) / (votes * (votes - 1)))
+    votes = counts.sum(1)[several]
+    right = counts[np.arange(len(counts)), labels][several]
+    one_right = np.mean(right / votes)
+    both_right = np.mean(right * (right - 1).clip(0) / (votes * (votes - 1)))
     variance = one_right * (1 - one_right)
     if np.isclose(variance, 0):
         return None
     correlation = np.clip((both_right - one_right**2) / variance, 0, 1)
-    return float(votes.mean() / (1 + (votes.mean() - 1) * correlation))
+    return Worth(float(votes.mean()), float(votes.mean() / (1 + (votes.mean() - 1) * correlation)))

@@ -11,21 +11,12 @@ _MOST_COUNTED = 10  # votes in a row of counts; a crowd shares its mistakes, so 
 _VOTES_IN_SHARES = 5  # what a row of shares or percentages is taken to rest on
 
 
-def are_shares(annotations: Annotations) -> bool:
-    """Whether counts are really shares or percentages, of a number of votes that is not known."""
-    if annotations.kind != "counts":
-        return False
-    votes = annotations.votes
-    totals = np.bincount(votes.row, votes.weight)[votes.row]
-    return bool((votes.weight % 1).any() or (np.abs(totals - 100) < 2).all())
-
-
 def _weights(annotations: Annotations) -> np.ndarray:
     votes = annotations.votes
-    if annotations.kind != "counts":
+    if annotations.kind not in ("counts", "shares"):
         return votes.weight
     totals = np.bincount(votes.row, votes.weight)[votes.row]
-    worth = _VOTES_IN_SHARES if are_shares(annotations) else np.minimum(totals, _MOST_COUNTED)
+    worth = _VOTES_IN_SHARES if annotations.kind == "shares" else np.minimum(totals, _MOST_COUNTED)
     return votes.weight / totals * worth
 
 

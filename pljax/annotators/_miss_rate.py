@@ -19,8 +19,8 @@ class MissRate(NamedTuple):
     """The share of sets that miss the truth, with a 95% interval.
 
     Attributes:
-      basis: "user", "checks", "features", or "none" where nothing shows a miss. Then the rate is
-        0, and the interval is only a bound.
+      basis: "user", "checks" or "features". Otherwise the rate is 0 and the interval only a bound:
+        "conflict" where other sources contradict the sets, and "none" where nothing does.
     """
 
     rate: float

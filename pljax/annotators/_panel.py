@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from pljax.annotators._agreement import independent_voters, krippendorff_alpha
-from pljax.annotators._ballots import are_shares
+from pljax.annotators._agreement import krippendorff_alpha, panel_worth
 from pljax.annotators._source import Account, VoterRecord
 from pljax.audit import proportion_interval
 from pljax.tables import Annotations, Checks
@@ -32,7 +31,7 @@ class _Confusions(NamedTuple):
         named = np.bincount(self.vote, self.rows, classes)
         by_chance = named @ np.bincount(self.label, self.rows, classes) / votes**2
         margin = 2 * np.sqrt(max(by_chance * (1 - by_chance), 0) / votes)
-        return bool(votes >= _FEWEST_TO_JUDGE and self.agreement < by_chance + margin)
+        return bool(votes >= _FEWEST_TO_JUDGE and abs(self.agreement - by_chance) <= margin)
 
     def commonest(self, classes: list[str]) -> str:
         mistakes = np.where(self.vote == self.label, 0, self.rows)
@@ -93,7 +92,7 @@ def _voter_records(
 def account_of_panel(
     annotations: Annotations, probabilities: np.ndarray, checks: Checks, *, may_guess: bool
 ) -> Account:
-    """Checks measure where there are any. Otherwise the `probabilities` stand for the truth."""
+    """Checks measure where there are any. Otherwise the resolved labels stand for the truth."""
     votes = annotations.votes
     counts = np.zeros(probabilities.shape)
     np.add.at(counts, (votes.row, votes.label), votes.weight)
@@ -106,9 +105,11 @@ def account_of_panel(
         "noise_rate": float(unnamed[judged].mean()),
         "noise_rate_interval": list(proportion_interval(unnamed[sample].sum(), sample.sum())),
     }
-    if not are_shares(annotations):
-        figures["agreement"] = krippendorff_alpha(counts)
-        figures["votes_per_row"] = float(counts.sum() / voted.sum())
-        figures["independent_voters"] = independent_voters(counts[judged], probabilities[judged])
     labels = probabilities.argmax(1)
+    if annotations.kind != "shares":  # the number of votes behind them is not known
+        figures["agreement"] = krippendorff_alpha(counts)
+        if worth := panel_worth(counts[judged], labels[judged]):
+            figures["votes_per_row"] = worth.votes
+            figures["independent_voters"] = worth.independent_votes
+            figures["independent_voters_measured"] = bool(sample.any())
     return Account(figures, _voter_records(annotations, labels, sample, may_guess))

@@ -19,7 +19,7 @@ _LEAST_NOISE = 0.01  # the miss rate that the features must show for sure
 _LEAST_GAIN = 1.0  # nats; the errors of weak features can pass for noise by less
 _BELOW_CHANCE = 0.6  # weak features give a plateau too, but near the miss rate of chance
 _ROUNDS = 50
-_LEEWAY = 0.3  # on real data, sets have strayed about a third as far as votes
+_LEEWAY = 0.25  # on real data, sets stray far less than votes from what they lead one to expect
 _UNKNOWN = MissRate(0.0, Interval(0.0, 1.0), "none")
 
 
@@ -85,7 +85,6 @@ class Sets(NamedTuple):
         return np.where((inside > 0) & (outside > 0), logs, 0)
 
     def update(self, annotations: Annotations, belief: Belief, checks: Checks) -> Self:
-        """By the features alone: voters who share a mistake would make true sets look noisy."""
         candidates = annotations.candidates
         rows = np.flatnonzero(belief.held_out & candidates.any(1) & ~candidates.all(1))
         held_out = annotations.take(rows)
@@ -98,6 +97,11 @@ class Sets(NamedTuple):
             evenness = self._best_evenness(candidates, miss_rate, held_out, logits)
         if len(rows) and not is_given:
             miss_rate = self._miss_rate_by_features(candidates, evenness, held_out, logits)
+            if not miss_rate.rate and belief.others.any():
+                conflict = _miss_rate.from_predictions(belief.others[rows], held_out.candidates)
+                if conflict.interval.low > _LEAST_NOISE:
+                    # Voters who share a mistake would look the same, so only checks can say.
+                    miss_rate = MissRate(0.0, Interval(0.0, conflict.interval.high), "conflict")
         if not is_given:
             miss_rate = _miss_rate.with_checks(miss_rate, candidates, checks)
         return self.of(candidates, miss_rate, evenness)
@@ -145,12 +149,15 @@ class Sets(NamedTuple):
     def trust(
         self, annotations: Annotations, prior: np.ndarray, informative: bool, tempering: Tempering
     ) -> Trust:
-        return Trust(np.ones(1), tempering.set_margins, _LEEWAY)
+        return Trust(np.ones(1), tempering.set_margins, _LEEWAY, tempered=False)
 
     def account(
         self, annotations: Annotations, probabilities: np.ndarray, checks: Checks
     ) -> Account:
+        candidates = annotations.candidates
+        inside = candidates[np.arange(len(candidates)), probabilities.argmax(1)]
         figures = {
+            "labels_outside_their_set": int((candidates.any(1) & ~inside & ~checks.checked).sum()),
             "noise_rate": self.miss_rate.rate,
             "noise_rate_interval": list(self.miss_rate.interval),
             "noise_rate_basis": self.miss_rate.basis,

@@ -51,11 +51,21 @@ class Trust(NamedTuple):
       weights: one for each of its opinions.
       margins: how far the accuracy may lie from what those weights lead one to expect.
       leeway: how freely checks may overrule it. It is 1 for votes.
+      tempered: the weights come from other sets of votes, and not from a model of this source.
     """
 
     weights: np.ndarray
     margins: Margins
-    leeway: float = 1.0
+    leeway: float
+    tempered: bool
+
+    @classmethod
+    def in_votes(
+        cls, annotations: Annotations, opinions: Opinions, mix: np.ndarray, tempering: Tempering
+    ) -> "Trust":
+        """The opinions in these proportions, as confident as such votes have deserved to be."""
+        weight = tempering.weight(annotations, np.tensordot(mix, opinions.scores, 1))
+        return cls(weight * mix, tempering.vote_margins, leeway=1.0, tempered=True)
 
 
 class VoterRecord(NamedTuple):

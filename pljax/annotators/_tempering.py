@@ -8,6 +8,7 @@ Shares are compared as angles, ``arcsin √p``, on which they vary alike at 50% 
 """
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +21,11 @@ from pljax.audit import Interval
 from pljax.pooling import softmax
 from pljax.tables import Annotations
 
-_SHIPPED = Path(__file__).with_name("tempering.json")
+TEMPERING_FILE = Path(__file__).with_name("tempering.json")
 _HIGHEST_ACCURACY = 0.99
-_LIGHTEST, _HEAVIEST = 0.1, 15.0  # nats, between a class with every vote and one with none
+_LIGHTEST = 0.1
+_HEAVIEST = 15.0  # nats, between a class with every vote and one with none
+_LONE_VOTE = 0.9  # its backing; nobody could have disagreed, so it is not unanimous
 _MOST_ROWS = 20_000  # that the weight is found on
 
 
@@ -40,6 +43,11 @@ class Margins(NamedTuple):
     below: float
     above: float
 
+    @classmethod
+    def widest(cls, margins: Iterable["Margins"]) -> "Margins":
+        below, above = zip(*margins, strict=True)
+        return cls(max(below), max(above))
+
     def around(self, expected: float, rows: int) -> Interval:
         luck = 1 / np.sqrt(rows)  # two deviations of the angle, from sampling alone
         low = angle(expected) - np.hypot(self.below, luck)
@@ -54,6 +62,7 @@ def panel_statistics(annotations: Annotations, labels: np.ndarray) -> dict[str, 
     counts = tally(ballots, len(annotations.classes))
     votes = counts.sum(1)
     backing = counts[np.arange(len(voted)), labels[voted]] / votes
+    backing[np.isclose(votes, 1)] *= _LONE_VOTE
     return {
         "intercept": 1.0,
         "backing": float(angle(backing.mean())),
@@ -77,14 +86,9 @@ class Tempering(NamedTuple):
 
     @classmethod
     def shipped(cls) -> "Tempering":
-        stored = json.loads(_SHIPPED.read_text("utf-8"))
+        stored = json.loads(TEMPERING_FILE.read_text("utf-8"))
         margins = stored["margins"]
         return cls(stored["coefficients"], Margins(*margins["votes"]), Margins(*margins["sets"]))
-
-    def ship(self) -> None:
-        margins = {"votes": self.vote_margins, "sets": self.set_margins}
-        stored = {"coefficients": self.coefficients, "margins": margins}
-        _SHIPPED.write_text(json.dumps(stored, indent=2) + "\n", "utf-8")
 
     def expected_accuracy(self, statistics: dict[str, float]) -> float:
         predicted = sum(self.coefficients[name] * value for name, value in statistics.items())

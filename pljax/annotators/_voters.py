@@ -116,8 +116,7 @@ class Voters(NamedTuple):
         self, annotations: Annotations, prior: np.ndarray, informative: bool, tempering: Tempering
     ) -> Trust:
         mix = _MIX_WITH_FEATURES if informative else _MIX_ALONE
-        scores = np.tensordot(mix, self.opinions(annotations, prior).scores, 1)
-        return Trust(tempering.weight(annotations, scores) * mix, tempering.vote_margins)
+        return Trust.in_votes(annotations, self.opinions(annotations, prior), mix, tempering)
 
     def account(
         self, annotations: Annotations, probabilities: np.ndarray, checks: Checks

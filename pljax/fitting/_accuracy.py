@@ -55,5 +55,7 @@ def measured_interval(
     mended = population & checks.checked & (fit.unchecked.argmax(1) != checks.labels)
     wrong = wrong_labels_interval(mended[sample].sum(), sample.sum(), population.sum())
     still_open = (population & ~checks.checked).sum()
-    fewest, most = np.clip(np.subtract(wrong, mended.sum()), 0, still_open) + wrong_apart
+    fewest = wrong.low - mended.sum() - fit.unsettled * still_open
+    most = wrong.high - mended.sum()
+    fewest, most = np.clip([fewest, most], 0, still_open) + wrong_apart
     return Interval(float(1 - most / labelled.sum()), float(1 - fewest / labelled.sum()))

@@ -4,8 +4,7 @@ It starts from how far such sources have deserved trust, and checked rows correc
 checks score each other, so a check both teaches and measures.
 """
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +16,8 @@ from pljax.pooling import log_softmax, softmax
 from pljax.tables import Annotations, Checks, all_candidates, labelled_rows
 
 _CHECK_FOLDS = 10
-_FEW_CHECKS = 50
+_FEW_CHECKS = 80  # they have half the leeway of very many
 _MOST_ROWS = 5000  # that weights are fitted to; more would not move them
-_WORSE_THAN_GUESSING = 0.5  # of the accuracy of a guess
 
 
 class Evidence(NamedTuple):
@@ -69,36 +67,39 @@ class Calibration(NamedTuple):
 
 
 class Calibrated(NamedTuple):
-    """A calibration, and each row's probabilities as if that row had not been checked."""
+    """A calibration, and what the folds of the checks say about it.
+
+    Attributes:
+      probabilities: each row's, as if that row had not been checked.
+      unsettled: the share of the labels that change when a fold is left out. The calibration has
+        seen more checks than any fold, and may be better than they show by this much.
+    """
 
     calibration: Calibration
     probabilities: np.ndarray
+    unsettled: float
 
 
-def without_corrections(checks: Checks, scores: np.ndarray) -> Checks:
-    """Drops the rows that the user has chosen, if they were chosen for being wrong.
-
-    Such rows would say that nothing can be trusted. They show in being right far less often than a
-    guess would be.
-    """
-    chosen = np.flatnonzero(checks.chosen)
-    if not len(chosen):
-        return checks
-    best = np.isclose(scores[chosen], scores[chosen].max(1, keepdims=True))
-    accuracy = np.mean(best[np.arange(len(chosen)), checks.labels[chosen]] / best.sum(1))
-    if accuracy < _WORSE_THAN_GUESSING / scores.shape[1]:
-        return checks.only(~checks.chosen)
-    return checks
+def prior_weights(
+    evidence: Evidence, trust: Mapping[str, Trust], annotations: Mapping[str, Annotations]
+) -> Weights:
+    """Those before any check. `trust` is in the order of the opinions."""
+    # Each tempered source claims all the confidence that votes deserve, so they are averaged.
+    voted = [annotations[kind].candidates.any(1) for kind in trust if trust[kind].tempered]
+    panels = np.sum(voted, axis=0)
+    crowding = panels[panels > 0].mean() if voted else 1
+    weights = [
+        each.weights / crowding if each.tempered else each.weights for each in trust.values()
+    ]
+    # The sources' opinions have used the features already, so those start with no further weight.
+    weights.append(np.zeros(1))
+    _, _, classes = evidence.opinions.scores.shape
+    return Weights.plain(np.concatenate(weights), classes, evidence.opinions.ballots.shape[1])
 
 
 def _sample(eligible: np.ndarray, seed: int) -> np.ndarray:
     """The eligible rows in a random order, up to as many as are worth fitting to."""
     return np.random.default_rng(seed).permutation(np.flatnonzero(eligible))[:_MOST_ROWS]
-
-
-def _leeway(trust: Sequence[Trust], checks: int) -> float:
-    """A few checks would change labels by chance, so they move little but the probabilities."""
-    return max(each.leeway for each in trust) * checks / math.hypot(checks, _FEW_CHECKS)
 
 
 def _taught(
@@ -111,28 +112,26 @@ def _taught(
 
 def calibrate(
     evidence: Evidence,
-    trust: Sequence[Trust],
+    prior: Weights,
+    leeway: float,
     checks: Checks,
     held_out_weight: np.ndarray,
     seed: int,
 ) -> Calibrated:
-    """Starts from each source's `trust`, and corrects that by the checks.
+    """Corrects the `prior` weights by the checks.
 
     Args:
       evidence: about all rows.
-      trust: for each source, in the order of their opinions.
+      prior: see `prior_weights`.
+      leeway: how freely many checks may overrule it.
       checks: no learner may have been taught one before it scored that row.
       held_out_weight: each row's sample weight, or 0 if it is not held out.
       seed: for the folds of the checks.
     """
     opinions = evidence.opinions
-    classes = opinions.scores.shape[2]
-    # The sources' opinions have used the features already, so those start with no further weight.
-    weights = np.concatenate([*(each.weights for each in trust), [0.0]])
-    prior = Weights.plain(weights, classes, opinions.ballots.shape[1])
-    checks = without_corrections(checks, prior.scores(opinions))
     teachers = _sample(checks.checked & evidence.annotated, seed)
-    leeway = _leeway(trust, len(teachers))
+    # A few checks would change labels by chance, so they move little but the probabilities.
+    leeway *= len(teachers) ** 2 / (len(teachers) ** 2 + _FEW_CHECKS**2)
     annotated = _taught(prior, opinions, checks, teachers, leeway)
 
     # The learners were taught by the sources untempered, and are as overconfident. So their logits
@@ -140,15 +139,20 @@ def calibrate(
     held_out = held_out_weight > 0
     rows = _sample(held_out & evidence.annotated, seed)
     targets = held_out_weight[rows, None] * softmax(annotated.scores(opinions.take(rows)))
-    as_they_are = Weights.plain(np.ones(1), classes)
+    as_they_are = Weights.plain(np.ones(1), len(prior.bias))
     scaled = corrected(as_they_are, evidence.features.take(rows), targets, leeway=0)
     rows = _sample(checks.checked & held_out, seed)
-    features_only = _taught(scaled, evidence.features, checks, rows, _leeway(trust, len(rows)))
+    features_only = _taught(scaled, evidence.features, checks, rows, leeway)
 
     calibration = Calibration(annotated, features_only)
     probabilities = calibration.probabilities(evidence)
+    rows = _sample(evidence.annotated, seed)
+    sample = opinions.take(rows)
+    labels = probabilities[rows].argmax(1)
+    changed = []
     for fold in range(min(_CHECK_FOLDS, len(teachers))):
         scored = teachers[fold::_CHECK_FOLDS]
         without_fold = _taught(prior, opinions, checks, np.setdiff1d(teachers, scored), leeway)
         probabilities[scored] = softmax(without_fold.scores(opinions.take(scored)))
-    return Calibrated(calibration, probabilities)
+        changed.append(np.mean(without_fold.scores(sample).argmax(1) != labels))
+    return Calibrated(calibration, probabilities, float(np.mean(changed)) if changed else 0.0)

@@ -14,7 +14,7 @@ _MOST_COLUMNS = 8
 _EXAMPLES = 3
 _SAMPLE = 20_000
 _ROWS_TO_PART = 20  # for each class; a rule of thumb
-_WORTH_MENTION = 1 / 500  # of the rows
+_WORTH_MENTION = 1 / 250  # of the rows
 _ABSURD = 100  # times the range of the usual values
 
 
@@ -40,14 +40,17 @@ def confused_pairs(fit: Fit, candidates: np.ndarray, checked: np.ndarray) -> lis
     """Those with the most doubt first."""
     labelled = candidates.any(1)
     probabilities = fit.probabilities * (labelled & ~checked)[:, None]
-    doubt = probabilities.T @ probabilities
+    # By label and true class, the rows that are expected to be so.
+    expected = np.zeros((probabilities.shape[1],) * 2)
+    np.add.at(expected, probabilities.argmax(1), probabilities)
+    doubt = expected + expected.T
 
     named = np.where(checked[:, None], fit.probabilities == 1, candidates).astype(np.float32)
     together = named.T @ named
     without = (together.diagonal()[:, None] - together).astype(int)  # rows with one, not the other
     inseparable = (without == 0) & (without.T == 0)
     # Nothing says that the model's own choice between constant companions is right.
-    doubt = np.triu(np.where(inseparable, together / 4, doubt), 1)
+    doubt = np.triu(np.where(inseparable, together / 2, doubt), 1)
 
     pairs = []
     for place in np.argsort(-doubt, axis=None)[:_MOST_PAIRS]:
@@ -58,7 +61,7 @@ def confused_pairs(fit: Fit, candidates: np.ndarray, checked: np.ndarray) -> lis
         pair = ConfusedPair(
             first=fit.classifier.classes[a],
             second=fit.classifier.classes[b],
-            mistakes=round(2 * float(doubt[a, b])),
+            mistakes=round(float(doubt[a, b])),
             inseparable=bool(inseparable[a, b]),
             checks=2 * int(lacking),
             rows=np.argsort(-probabilities[:, a] * probabilities[:, b])[:_EXAMPLES],

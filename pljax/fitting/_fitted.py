@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import html
 import io
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import pandas as pd
 
 from pljax import _progress
 from pljax._files import as_typed
-from pljax.errors import InputError
+from pljax.errors import InputError, InputWarning
 from pljax.fitting._classifier import Classifier
 from pljax.fitting._folder import LABELS, REPORT, TO_CHECK, VOTERS
 from pljax.tables import read_new
@@ -110,7 +111,11 @@ class Fitted:
             columns["set"] = ["|".join(classes[row]) for row in members]
         if probabilities:
             columns |= {f"p_{name}": predicted[:, j].round(6) for j, name in enumerate(classes)}
-        if any(each.candidates.any() for each in annotations):
+        annotations = [each for each in annotations if each.candidates.any()]
+        for kind in {each.kind for each in annotations} - classifier.sources.keys():
+            message = f"The model was fitted without {kind}, so those of the new rows are ignored."
+            warnings.warn(message, InputWarning, stacklevel=2)
+        if annotations:
             logits = classifier.recall(inputs, annotations, logits)
             resolved = classifier.resolve(annotations, logits)
             columns["resolved_label"] = classes[resolved.argmax(1)]

@@ -9,6 +9,7 @@ import numpy as np
 from pljax._progress import Progress
 from pljax.annotators import Belief, Source
 from pljax.features import Inputs
+from pljax.fitting._check_roles import CheckRoles
 from pljax.learners import (
     Ensemble,
     Folds,
@@ -19,8 +20,8 @@ from pljax.learners import (
     final_ensemble,
     learner_shares,
 )
-from pljax.pooling import IMPOSSIBLE, softmax
-from pljax.tables import Annotations, Checks
+from pljax.pooling import IMPOSSIBLE, is_ruled_out, softmax
+from pljax.tables import Annotations
 
 
 class Rows(NamedTuple):
@@ -28,15 +29,12 @@ class Rows(NamedTuple):
 
     Attributes:
       annotations: by their kind.
-      checks: those that the sources may take as a fair picture of the table.
-      known_labels: ``[rows]``, the checked labels that teach the learners, or -1.
       sample_weight: 0 for a row that does not teach.
     """
 
     inputs: Inputs
     annotations: dict[str, Annotations]
-    checks: Checks
-    known_labels: np.ndarray
+    checks: CheckRoles
     sample_weight: np.ndarray
     folds: Folds
     seed: int
@@ -63,35 +61,41 @@ class Learning(NamedTuple):
 def learn(
     rows: Rows, sources: dict[str, Source], learners: Mapping[str, Learner], progress: Progress
 ) -> Learning:
-    # Each learner learns what the sources say, and scores the rows that it has not seen.
+    """Goes round once, from the sources to the learners and back, and to the learners if needed.
+
+    More rounds would do harm: a learner that was taught a source's noise only confirms it.
+    """
+    # The learners are taught what the sources say, and score the rows that they have not seen.
     taught = _training_set(rows, sources)
     out_of_fold = cross_validate(learners, taught, rows.folds, progress)
 
-    # Each source is estimated again, given those scores and the other sources.
-    sources = _updated(sources, rows, out_of_fold.pool(taught).logits(out_of_fold.scores))
-    current = _training_set(rows, sources)
+    # Each source is estimated again, given the learners' pooled scores and the other sources.
+    pool = out_of_fold.fit_pool(taught)
+    sources = _updated(sources, rows, pool.logits(out_of_fold.scores))
+    revised = _training_set(rows, sources)
 
-    # The learners learn again only if a class that was ruled out has become possible. Then the
-    # sources stay as they are: a learner that was taught their noise would only confirm it.
-    reopened = _ruled_out(taught) & ~_ruled_out(current)
+    # Teaching again pays only if a class that was ruled out has become possible, and only for
+    # learners that are quick enough to have folds.
+    reopened = is_ruled_out(taught.log_likelihood) & ~is_ruled_out(revised.log_likelihood)
     if reopened.any() and rows.folds.number > 1:
-        taught = current
+        taught = revised
         out_of_fold = cross_validate(learners, taught, rows.folds, progress)
 
-    # The learners are pooled by their held-out scores, and then fitted to all rows.
-    pool = out_of_fold.pool(current)
+    # The final models learn what the folds learnt, so that the folds' pool suits them.
+    pool = out_of_fold.fit_pool(revised)
     ensemble = final_ensemble(learners, taught, out_of_fold, pool, progress)
 
+    # A held-out row keeps logits that neither a learner nor a pool has been fitted to.
     held_out = rows.folds.held_out
-    logits = np.empty(current.log_likelihood.shape, np.float32)
-    logits[held_out] = out_of_fold.logits(current) if learners else pool.bias
+    logits = np.empty(revised.log_likelihood.shape, np.float32)
+    logits[held_out] = out_of_fold.cross_fitted_logits(revised) if learners else pool.bias
     logits[~held_out] = ensemble.logits(rows.inputs.take(~held_out))
-    p_value = features_p_value(logits[held_out], out_of_fold, current)
+    p_value = features_p_value(logits[held_out], out_of_fold, revised)
     shares = learner_shares(learners, pool)
-    return Learning(sources, ensemble, logits, current.log_likelihood, p_value, shares)
+    return Learning(sources, ensemble, logits, revised.log_likelihood, p_value, shares)
 
 
-def joint_log_likelihood(
+def _joint_log_likelihood(
     sources: Mapping[str, Source], annotations: Mapping[str, Annotations]
 ) -> np.ndarray:
     """The sources are taken to be independent, given the class."""
@@ -101,15 +105,12 @@ def joint_log_likelihood(
 
 def _training_set(rows: Rows, sources: Mapping[str, Source]) -> TrainingSet:
     """A checked label overrules every source."""
-    log_likelihood = joint_log_likelihood(sources, rows.annotations)
-    known = np.flatnonzero(rows.known_labels >= 0)
+    log_likelihood = _joint_log_likelihood(sources, rows.annotations)
+    checks = rows.checks.teaching
+    known = np.flatnonzero(checks.checked)
     log_likelihood[known] = IMPOSSIBLE
-    log_likelihood[known, rows.known_labels[known]] = 0
+    log_likelihood[known, checks.labels[known]] = 0
     return TrainingSet(rows.inputs, log_likelihood, rows.sample_weight, rows.seed)
-
-
-def _ruled_out(training: TrainingSet) -> np.ndarray:
-    return training.log_likelihood < IMPOSSIBLE / 2
 
 
 def _updated(
@@ -122,10 +123,10 @@ def _updated(
         logits[held_out] = held_out_logits
         logits[~held_out] = np.log(softmax(held_out_logits).mean(0))
 
-    joint = joint_log_likelihood(sources, rows.annotations)
+    joint = _joint_log_likelihood(sources, rows.annotations)
     updated = {}
     for kind, source in sources.items():
         annotations = rows.annotations[kind]
         belief = Belief(logits, held_out, others=joint - source.log_likelihood(annotations))
-        updated[kind] = source.update(annotations, belief, rows.checks)
+        updated[kind] = source.update(annotations, belief, rows.checks.fair)
     return updated

@@ -19,7 +19,13 @@ from pljax.learners import Ensemble, Points, kernel
 from pljax.tables import Annotations
 
 _FARTHEST = 1e6
-_KIND_OF_LAYOUT = {"raters": "voters", "long": "voters"}
+_KINDS_OF_LAYOUT = {
+    "sets": ["sets"],
+    "raters": ["voters"],
+    "long": ["voters"],
+    "counts": ["counts", "shares"],
+    "rules": ["rules"],
+}
 
 
 class _FirstScorer(NamedTuple):
@@ -50,13 +56,20 @@ class _UntemperedVoters(Voters):
     """Format 2 added the votes' log-likelihood as it was."""
 
     def opinions(self, annotations: Annotations, logits: np.ndarray) -> Opinions:
-        return Opinions.of(self.log_likelihood(annotations) + logits)
+        return Opinions.of(self.log_likelihood(annotations))
 
 
-def _source(about: dict[str, Any], noise: dict[str, np.ndarray]) -> Source:
+def _sources(
+    about: dict[str, Any], noise: dict[str, np.ndarray]
+) -> tuple[dict[str, Source], list[float]]:
+    """The one model under each kind that it served, and the weights of its opinions."""
+    layout = about["reading"].get("layout", "sets")
+    factor = about.get("sharpness", 1.0)  # it applied to the logits alone
     if "weights" in noise:
         # Without names, there were two equal voters: the one, and a new one.
-        return _UntemperedVoters(about["voters"] or [""], noise["weights"])
+        voters = _UntemperedVoters(about["voters"] or [""], noise["weights"])
+        kinds = _KINDS_OF_LAYOUT[layout]
+        return dict.fromkeys(kinds, voters), [1.0] * len(kinds) + [factor]
     unknown = {
         "odds": np.ones(len(about["classes"])),
         "shares": np.ones(1),
@@ -64,23 +77,21 @@ def _source(about: dict[str, Any], noise: dict[str, np.ndarray]) -> Source:
         "miss-rate": np.array([0.0, 0.0, 1.0]),
         "miss-rate-basis": np.array("none"),
     }
-    return Sets.from_arrays(unknown | noise)
+    # The opinion of sets holds the logits once already.
+    return {_KINDS_OF_LAYOUT[layout][0]: Sets.from_arrays(unknown | noise)}, [1.0, factor - 1]
 
 
 def _classifier(
     about: dict[str, Any], arrays: Mapping[str, np.ndarray], extractor: Extractor, scorer: Scorer
 ) -> Classifier:
     classes = len(about["classes"])
-    reading = dict(about["reading"])
-    layout = reading.get("layout", "sets")
+    reading = about["reading"] | {"kinds": []}
     if columns := reading.get("annotated"):
-        reading["annotations"] = [{"layout": layout, "columns": columns}]
-
-    # The source's one opinion holds the logits once, and the factor applied to those alone.
-    factor = about.get("sharpness", 1.0)
+        reading["annotations"] = [{"layout": reading["layout"], "columns": columns}]
+    sources, weights = _sources(about, under("noise", arrays))
     calibration = Calibration(
-        annotated=Weights.plain(np.array([1.0, factor - 1]), classes),
-        features_only=Weights.plain(np.array([factor]), classes),
+        annotated=Weights.plain(np.array(weights), classes),
+        features_only=Weights.plain(np.array([about.get("sharpness", 1.0)]), classes),
     )
     held_out = under("calibration", arrays)
     coverage = Coverage(
@@ -93,7 +104,7 @@ def _classifier(
         classes=about["classes"],
         extractor=extractor,
         scorer=scorer,
-        sources={_KIND_OF_LAYOUT.get(layout, layout): _source(about, under("noise", arrays))},
+        sources=sources,
         calibration=calibration,
         coverage=coverage,
         taught_rows=TaughtRows.none(classes),

@@ -14,9 +14,10 @@ from pljax._progress import Progress, silent
 from pljax.annotators import SOURCES, Account, Margins, Source, Tempering
 from pljax.errors import InputError, InputWarning
 from pljax.features import Extractor, Inputs
-from pljax.fitting._calibration import Evidence, calibrate, without_corrections
+from pljax.fitting._calibration import Evidence, calibrate, prior_weights
+from pljax.fitting._check_roles import are_atypical, assign_roles
 from pljax.fitting._classifier import Classifier, Coverage, TaughtRows
-from pljax.fitting._loop import Learning, Rows, joint_log_likelihood, learn
+from pljax.fitting._loop import Learning, Rows, learn
 from pljax.learners import (
     ALONE,
     Ensemble,
@@ -27,7 +28,7 @@ from pljax.learners import (
     groups_of,
 )
 from pljax.pooling import softmax
-from pljax.tables import Annotations, Checks, all_candidates
+from pljax.tables import Annotations, Checks, all_candidates, labelled_rows
 
 SIGNIFICANCE = 0.01
 _MOST_COVERAGE_ROWS = 20_000
@@ -57,12 +58,14 @@ class Fit(NamedTuple):
       logits: ``[rows, k]``, out-of-fold in the rows that are `held_out`.
       probabilities: ``[rows, k]``, finished. A checked row has its label for sure.
       unchecked: ``[rows, k]``, as if that row had not been checked.
+      unsettled: the share of the labels by which the finished ones may be better than those.
       log_likelihood: ``[rows, k]``, what the sources and the checks say.
       teaching: the rows that taught.
       p_value: against the hypothesis that the features tell nothing.
       shares: each learner's part of the pool's weight.
       accounts: of the sources, by their kind.
       margins: around the accuracy that the probabilities lead one to expect.
+      atypical_checks: how many are not taken to speak for the other rows.
     """
 
     classifier: Classifier
@@ -72,12 +75,14 @@ class Fit(NamedTuple):
     held_out: np.ndarray
     probabilities: np.ndarray
     unchecked: np.ndarray
+    unsettled: float
     log_likelihood: np.ndarray
     teaching: np.ndarray
     p_value: float
     shares: dict[str, float]
     accounts: dict[str, Account]
     margins: Margins
+    atypical_checks: int
 
     @property
     def informative(self) -> bool:
@@ -113,43 +118,43 @@ def fit_rows(
     # A network is too costly to train once for each fold.
     share = options.held_out if list(learners) == ["network"] else None
     folds = folds_of(groups_of(inputs, candidates, groups), teaching, options.seed, share)
-    # A check cannot judge a score that it has taught. Random checks must judge, so they give way.
-    teaches = checks.checked & (folds.held_out | ~checks.random | ~candidates.any(1))
-    judges = folds.held_out | ~teaches | (not learners)
-    fair = without_corrections(checks, joint_log_likelihood(sources, by_kind))
-    rows = Rows(inputs, by_kind, fair, checks.only(teaches).labels, weights, folds, options.seed)
+    out_of_fold = folds.held_out if learners else np.ones(len(weights), bool)
+    atypical = _chosen_rows_are_atypical(checks, sources, by_kind, options.tempering)
+    roles = assign_roles(checks, labelled_rows(candidates), out_of_fold, atypical)
+    rows = Rows(inputs, by_kind, roles, weights, folds, options.seed)
 
     _ = scipy.linalg, scipy.optimize  # the limit reaches only the libraries that are loaded
     with threadpool_limits(1):  # the folds run side by side
         learning = learn(rows, sources, learners, progress)
-        return _finished(rows, learning, extractor, checks, fair.only(judges), options)
+        return _finished(rows, learning, extractor, checks, options)
 
 
 def _finished(
-    rows: Rows,
-    learning: Learning,
-    extractor: Extractor,
-    checks: Checks,
-    judging: Checks,
-    options: Options,
+    rows: Rows, learning: Learning, extractor: Extractor, checks: Checks, options: Options
 ) -> Fit:
-    """Calibrates on the `judging` checks, and then labels the rows as `predict` would."""
+    """Calibrates, and then labels the rows as `predict` would."""
     annotations = list(rows.annotations.values())
     candidates = all_candidates(annotations)
     held_out = rows.folds.held_out
-    prior = np.log(softmax(learning.logits).mean(0))
-    informative = learning.p_value < SIGNIFICANCE
-    trust = [
-        source.trust(rows.annotations[kind], prior, informative, options.tempering)
-        for kind, source in learning.sources.items()
-    ]
     taught_rows = TaughtRows.of(rows.inputs, candidates, learning.logits, held_out)
     logits = taught_rows.recall(rows.inputs, candidates, learning.logits)
     logits[checks.checked] = learning.logits[checks.checked]  # a twin's fold has seen the check
-
     evidence = Evidence.of(learning.sources, rows.annotations, logits)
-    weights = rows.sample_weight * held_out
-    calibration, unchecked = calibrate(evidence, trust, judging, weights, options.seed)
+
+    class_prior = np.log(softmax(learning.logits).mean(0))
+    informative = learning.p_value < SIGNIFICANCE
+    trust = {
+        kind: source.trust(rows.annotations[kind], class_prior, informative, options.tempering)
+        for kind, source in learning.sources.items()
+    }
+    calibration, unchecked, unsettled = calibrate(
+        evidence,
+        prior=prior_weights(evidence, trust, rows.annotations),
+        leeway=max(each.leeway for each in trust.values()),
+        checks=rows.checks.judging,
+        held_out_weight=rows.sample_weight * held_out,
+        seed=options.seed,
+    )
     probabilities = unchecked.copy()
     checked = np.flatnonzero(checks.checked)
     probabilities[checked] = 0
@@ -172,15 +177,17 @@ def _finished(
         held_out=held_out,
         probabilities=probabilities,
         unchecked=unchecked,
+        unsettled=unsettled,
         log_likelihood=learning.log_likelihood,
         teaching=rows.sample_weight > 0,
         p_value=learning.p_value,
         shares=learning.shares,
         accounts={
-            kind: source.account(rows.annotations[kind], probabilities, rows.checks)
+            kind: source.account(rows.annotations[kind], probabilities, rows.checks.fair)
             for kind, source in learning.sources.items()
         },
-        margins=Margins(*np.max([each.margins for each in trust], axis=0).tolist()),
+        margins=Margins.widest(each.margins for each in trust.values()),
+        atypical_checks=int((checks.checked & ~rows.checks.fair.checked).sum()),
     )
 
 
@@ -221,6 +228,28 @@ def _started(annotations: dict[str, Annotations], miss_rate: float | str) -> dic
     return {kind: SOURCES[kind].start(each, given) for kind, each in annotations.items()}
 
 
+def _chosen_rows_are_atypical(
+    checks: Checks,
+    sources: dict[str, Source],
+    annotations: dict[str, Annotations],
+    tempering: Tempering,
+) -> bool:
+    """By what the annotations say alone, since the learners have not begun."""
+    if not checks.chosen.any():
+        return False
+    even = np.zeros(all_candidates(list(annotations.values())).shape)
+    evidence = Evidence.of(sources, annotations, even)
+    trust = {
+        kind: source.trust(annotations[kind], even[0], False, tempering)
+        for kind, source in sources.items()
+    }
+    scores = prior_weights(evidence, trust, annotations).scores(evidence.opinions)
+    rows = evidence.annotated
+    annotated_checks = Checks(*(field[rows] for field in checks))
+    margins = Margins.widest(each.margins for each in trust.values())
+    return are_atypical(annotated_checks, softmax(scores[rows]), margins)
+
+
 def _learners(
     inputs: Inputs, kinds: dict[str, str], classes: int, options: Options
 ) -> dict[str, Learner]:
@@ -243,7 +272,7 @@ def _coverage(
     rows: Rows, logits: np.ndarray, candidates: np.ndarray, probabilities: np.ndarray
 ) -> Coverage:
     held_out = np.flatnonzero(rows.folds.held_out)
-    random = rows.checks.random & rows.folds.held_out
+    random = rows.checks.fair.random & rows.folds.held_out
     sample = np.random.default_rng(rows.seed).permutation(held_out)[:_MOST_COVERAGE_ROWS]
     sample = np.union1d(sample, np.flatnonzero(random))
     checked = (probabilities[sample] == 1) & random[sample, None]

@@ -136,7 +136,7 @@ def _accuracies(
     accuracies = {
         "resolved_accuracy": _accuracy.against_truth(labels, truth, labelled),
         "held_out_accuracy": _accuracy.against_truth(predicted, truth, fit.held_out),
-        "unseen_accuracy": _accuracy.against_truth(labels, truth, ~labelled),
+        "unseen_accuracy": _accuracy.against_truth(labels, truth, ~labelled & ~checks.checked),
     }
     return {name: each for name, each in accuracies.items() if each is not None}
 
@@ -152,6 +152,7 @@ def _figures(fit: Fit, candidates: np.ndarray, checks: Checks, truth: np.ndarray
         "features_informative": fit.informative,
         "learners": fit.shares,
         "verified_rows": int(checks.checked.sum()),
+        "verified_atypical_rows": fit.atypical_checks,
     }
     figures |= held_out_scores(fit, candidates)
 

@@ -8,7 +8,7 @@ import scipy
 
 from pljax._archives import nested, sparse_from_arrays, sparse_to_arrays, under
 from pljax.annotators import Opinions
-from pljax.pooling import IMPOSSIBLE, log_softmax, softmax
+from pljax.pooling import is_ruled_out, log_softmax, softmax
 
 
 class Weights(NamedTuple):
@@ -51,23 +51,23 @@ class _Correction(NamedTuple):
       log_scale: of all the scores. It moves the probabilities, and no label.
       opinions: one for each opinion.
       bias: one for each class.
-      trust: one for each voter, added to the class that they name.
+      skill: one for each voter, added to the class that they name.
       habits: for each voter and vote, what it adds to each class.
     """
 
     log_scale: np.ndarray
     opinions: np.ndarray
     bias: np.ndarray
-    trust: np.ndarray
+    skill: np.ndarray
     habits: np.ndarray
 
 
 # Gaussian priors on each part of a correction, as precisions.
 _SCALE_PRECISION = 8.0
-_OPINION_PRECISION = 1.0
-_BIAS_PRECISION = 2.0
-_TRUST_PRECISION = 6.0
-_HABIT_PRECISION = 10.0
+_OPINION_PRECISION = 0.6
+_BIAS_PRECISION = 1.2
+_SKILL_PRECISION = 3.5
+_HABIT_PRECISION = 6.0
 
 
 def _deviations(scores: np.ndarray, voters: int, votes: int, leeway: float) -> _Correction:
@@ -78,7 +78,7 @@ def _deviations(scores: np.ndarray, voters: int, votes: int, leeway: float) -> _
         log_scale=np.full(1, _SCALE_PRECISION**-0.5),
         opinions=leeway * _OPINION_PRECISION**-0.5 / ranges,
         bias=np.full(classes, leeway * _BIAS_PRECISION**-0.5),
-        trust=np.full(voters, leeway * _TRUST_PRECISION**-0.5),
+        skill=np.full(voters, leeway * _SKILL_PRECISION**-0.5),
         habits=np.full(votes * classes, leeway * _HABIT_PRECISION**-0.5),
     )
 
@@ -92,7 +92,7 @@ def corrected(prior: Weights, opinions: Opinions, targets: np.ndarray, leeway: f
       targets: ``[rows, k]``, each row's true class or its probabilities, times the row's weight.
       leeway: scales the priors of all that can change a label. At 0 only the scale is fitted.
     """
-    possible = (targets * log_softmax(prior.scores(opinions))).sum(1) > IMPOSSIBLE / 100
+    possible = ~(is_ruled_out(log_softmax(prior.scores(opinions))) & (targets > 0.5)).any(1)
     if not possible.any():
         return prior
     opinions = opinions.take(np.flatnonzero(possible))
@@ -112,7 +112,7 @@ def corrected(prior: Weights, opinions: Opinions, targets: np.ndarray, leeway: f
 
     def vote_weights(correction: _Correction) -> np.ndarray:
         return (
-            correction.habits.reshape(named.shape) + correction.trust[voter_of_column, None] * named
+            correction.habits.reshape(named.shape) + correction.skill[voter_of_column, None] * named
         )
 
     def loss_and_gradient(standardised: np.ndarray) -> tuple[float, np.ndarray]:
@@ -128,7 +128,7 @@ def corrected(prior: Weights, opinions: Opinions, targets: np.ndarray, leeway: f
             log_scale=np.array([(error * scaled).sum()]),
             opinions=np.tensordot(opinions.scores, error, 2),
             bias=error.sum(0),
-            trust=np.bincount(voter_of_column, by_vote[named], len(voters)),
+            skill=np.bincount(voter_of_column, by_vote[named], len(voters)),
             habits=by_vote.ravel(),
         )
         return loss, np.concatenate(gradient) * scale + standardised

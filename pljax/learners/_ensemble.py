@@ -68,7 +68,7 @@ class OutOfFold(NamedTuple):
     folds: Folds
     models: dict[str, Model]
 
-    def pool(self, training: TrainingSet) -> Pool:
+    def fit_pool(self, training: TrainingSet) -> Pool:
         """Fitted to all held-out rows. Without any, every variant weighs the same."""
         variants, rows, classes = self.scores.shape
         if not rows:
@@ -77,7 +77,7 @@ class OutOfFold(NamedTuple):
         log_likelihood = training.log_likelihood[held_out]
         return fit_pool(self.scores, log_likelihood, training.sample_weight[held_out])
 
-    def logits(self, training: TrainingSet) -> np.ndarray:
+    def cross_fitted_logits(self, training: TrainingSet) -> np.ndarray:
         """``[held-out rows, k]``, each part's from a pool that was fitted to the other parts."""
         held_out = self.folds.held_out
         log_likelihood = training.log_likelihood[held_out]
@@ -86,7 +86,7 @@ class OutOfFold(NamedTuple):
         if self.folds.number == 1:
             parts = np.arange(len(parts)) % 2
 
-        start = self.pool(training)
+        start = self.fit_pool(training)
         logits = np.empty(log_likelihood.shape, np.float32)
         for part in np.unique(parts):
             rest = parts != part

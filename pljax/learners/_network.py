@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _SMALLEST_SHIFTED = 20  # pixels a side
 _PLAUSIBLE = np.log(0.01)  # a class is a candidate down to this share of the best likelihood
+_SOFTENING = 0.5  # a network can memorise each row's likeliest class, mistakes included
 _FLAT = 1e-3  # nats
 
 
@@ -147,7 +148,7 @@ class NetworkSettings:
         )
         if is_graded:
             state = trainer.method_state()
-            examples = state.examples._replace(log_likelihood=log_likelihood)
+            examples = state.examples._replace(log_likelihood=_SOFTENING * log_likelihood)
             trainer.set_method_state(state._replace(examples=examples))
         trainer.fit()
         if trainer.diverged.any() or trainer.predict(rows).min() < 0:

@@ -29,6 +29,6 @@ def features_p_value(logits: np.ndarray, out_of_fold: OutOfFold, training: Train
         return 1.0
     folds = out_of_fold.folds
     log_likelihood = training.log_likelihood[folds.held_out]
-    prior = out_of_fold._replace(scores=out_of_fold.scores[:0]).logits(training)
+    prior = out_of_fold._replace(scores=out_of_fold.scores[:0]).cross_fitted_logits(training)
     gains = log_evidence(logits, log_likelihood) - log_evidence(prior, log_likelihood)
     return _t_test(gains, folds.groups[folds.held_out])

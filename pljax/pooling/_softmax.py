@@ -6,6 +6,11 @@ IMPOSSIBLE = -1e4  # the log of a likelihood of 0, but finite
 _SMALLEST_EXPONENT = -80  # below it, float32 turns subnormal and slow
 
 
+def is_ruled_out(logs: np.ndarray) -> np.ndarray:
+    """Where `IMPOSSIBLE` is among the terms of a sum, even after that has been scaled down."""
+    return logs < IMPOSSIBLE / 20
+
+
 def _shifted_exp(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's maximum, and the exponentials of the logits less that."""
     top = np.asfortranarray(logits).max(axis=1, keepdims=True)

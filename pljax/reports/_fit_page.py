@@ -10,7 +10,7 @@ import numpy as np
 from pljax.errors import InputError, listing
 from pljax.features import open_picture
 from pljax.fitting import Results
-from pljax.reports._verdict import notes, verdict
+from pljax.reports._verdict import notes
 from pljax.reports.pages import render_page
 
 _MOST_CLASSES = 30
@@ -87,7 +87,7 @@ def _acceptable(results: Results, accuracy: float) -> tuple[int, float]:
     return count, float(ranked[count - 1]) if count else 1.0
 
 
-def fit_page(results: Results) -> str:
+def fit_page(results: Results, verdict: list[str]) -> str:
     sets = results.candidates
     offered = sets.sum(0)
     alone = sets[sets.sum(1) == 1].sum(0)
@@ -97,7 +97,8 @@ def fit_page(results: Results) -> str:
         "fit.html",
         title=f"Labels for {results.table.path.name}",
         listing=listing,
-        verdict=verdict(results),
+        verdict=verdict,
+        has_features=results.has_features,
         informative=results.figures["features_informative"] or not results.has_features,
         figures=results.figures,
         open_rows=len(results.least_sure),

@@ -38,7 +38,7 @@ class Annotations:
     """What one source has said about all the rows.
 
     Attributes:
-      kind: "sets", "voters" (people and models), "counts" or "rules".
+      kind: "sets", "voters" (people and models), "counts", "shares" or "rules".
       candidates: bool ``[rows, k]``; for votes, their union. A row without any is empty.
       votes: none for sets.
       voters: their names; none for sets and counts.
@@ -52,9 +52,12 @@ class Annotations:
 
     @classmethod
     def of_counts(cls, classes: list[str], counts: np.ndarray) -> "Annotations":
+        """Fractions and percentages are shares, of a number of votes that is not known."""
         row, label = np.nonzero(counts)
         votes = Votes(row, np.zeros_like(row), label, counts[row, label].astype(float))
-        return cls("counts", classes, counts > 0, votes)
+        totals = counts.sum(1)[row]
+        are_shares = (votes.weight % 1).any() or (np.abs(totals - 100) < 2).all()
+        return cls("shares" if are_shares else "counts", classes, counts > 0, votes)
 
     @property
     def named_classes(self) -> list[str]:

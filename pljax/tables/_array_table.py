@@ -171,7 +171,7 @@ def table_of(file: Variables, roles: Roles) -> Table:
         path=file.path,
         features=inputs,
         annotations=[said],
-        found=[Found(said.kind, used["candidates"], "")],
+        found=[Found("counts" if counted else "sets", used["candidates"], "")],
         declared=declared,
         truth=true_labels,
         is_test=np.concatenate(is_test),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pljax._files import as_typed
-from pljax.errors import InputError, InputWarning, listing, nearest
+from pljax.errors import LIKE_A_TYPO, InputError, InputWarning, listing, nearest
 from pljax.tables._annotations import Checks
 from pljax.tables._read import open_source
 from pljax.tables._sheet import Sheet
@@ -18,7 +18,6 @@ from pljax.tables._table import Table
 from pljax.tables._truth import true_labels
 
 RANDOM, UNSURE = "random", "unsure"
-_LIKE_A_TYPO = 0.8
 
 Verified: TypeAlias = str | os.PathLike[str] | pd.DataFrame  # a file, a column's name, or a frame
 
@@ -42,7 +41,7 @@ def _labels(
 ) -> tuple[np.ndarray, list[str]]:
     labels, extended = true_labels(sheet, column, classes)
     for label in range(len(classes), len(extended)):
-        close = nearest(extended[label], classes, _LIKE_A_TYPO)
+        close = nearest(extended[label], classes, LIKE_A_TYPO)
         cells = labels == label
         if close and (declared or cells.sum() == 1):
             raise sheet.fault(column, cells, f"is no class. Did you mean {close!r}?")

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pljax._limits import check_mask_size
-from pljax.errors import InputError, listing, nearest
+from pljax.errors import LIKE_A_TYPO, InputError, listing, nearest
 from pljax.tables._annotations import Annotations
 from pljax.tables._sheet import tidy
 from pljax.tables._text import open_text
 from pljax.tables.layouts import taxonomy
 
 Declared = str | os.PathLike[str] | Sequence[object]
-
-_LIKE_A_TYPO = 0.8
+_MANY = 0.1  # of the votes
 
 
 def _lines(declared: Declared) -> list[str]:
@@ -57,11 +56,17 @@ def over_declared(annotations: Annotations, classes: list[str], notes: list[str]
 
     unused = set(classes) - set(result.named_classes)
     for name in strangers:
-        if close := nearest(name, sorted(unused), _LIKE_A_TYPO):
+        if close := nearest(name, sorted(unused), LIKE_A_TYPO):
             raise InputError(f"The table has {name!r}, and --classes {close!r}. Spell them alike.")
     names = listing(map(repr, strangers))
-    if annotations.kind == "sets" or not result.candidates.any():
-        raise InputError(f"--classes lacks {names}. Add to it, or mend those cells.")
-    skipped = annotations.votes.weight.sum() - result.votes.weight.sum()
-    notes.append(f"{skipped:,.0f} votes for {names} are skipped, since --classes lacks them.")
+    cast = annotations.votes.weight.sum()
+    skipped = cast - result.votes.weight.sum()
+    # Many votes for a stranger, and none for a declared class: one is surely meant for the other.
+    if annotations.kind == "sets" or (unused and skipped > _MANY * cast):
+        raise InputError(
+            f"--classes lacks {names}. Add each as the table writes it, or mend those cells."
+        )
+    notes.append(
+        f"Votes for {names} are skipped, since --classes lacks them: {skipped:,.0f} in all."
+    )
     return result

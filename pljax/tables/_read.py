@@ -110,20 +110,38 @@ def _still_there(sheet: Sheet, reading: dict[str, Any]) -> list[Found]:
     found = []
     for stored in reading.get("annotations", []):
         columns = [own for name in stored["columns"] if (own := sheet.find(name))]
-        whole = len(columns) == len(stored["columns"])
-        if columns and (whole or stored["layout"] in ("raters", "rules")):
-            found.append(Found(stored["layout"], columns, ""))
+        absent = [name for name in stored["columns"] if not sheet.find(name)]
+        if absent and (not columns or stored["layout"] not in ("raters", "rules")):
+            continue
+        if absent:
+            sheet.notes.append(f"It lacks {listing(absent)}. Only the fit's own columns vote.")
+        found.append(Found(stored["layout"], columns, ""))
     return found
+
+
+def _as_in_training(annotations: Annotations, reading: dict[str, Any]) -> Annotations:
+    """A few new rows cannot tell counts from shares."""
+    numbers = {"counts", "shares"}
+    trained = numbers.intersection(reading["kinds"])
+    if annotations.kind in numbers and trained:
+        return dataclasses.replace(annotations, kind=trained.pop())
+    return annotations
 
 
 def _annotations(sheet: Sheet, reading: dict[str, Any]) -> tuple[Sheet, list[Annotations]]:
     """The sheet with one row for each example, and its annotations over the model's classes."""
     found = _still_there(sheet, reading)
     if not found:
+        if reading.get("annotations") and reading["encoding"] == []:
+            names = listing(name for each in reading["annotations"] for name in each["columns"])
+            raise InputError(
+                f"The model has no features, so {sheet.path} needs the votes' columns: {names}."
+            )
         return sheet, []
     sheet.known_classes = classes = reading["classes"]
     # What the reading notes about the names was said in training.
-    sources = _sources.read_sources(dataclasses.replace(sheet, notes=[]), found)
+    quiet = dataclasses.replace(sheet, notes=[])
+    sources = _sources.read_sources(quiet, found, rules_apart="rules" in reading["kinds"])
     known = {name.casefold() for name in classes}
     unknown = {name for each in sources for name in each.classes if name.casefold() not in known}
     if unknown:
@@ -131,7 +149,7 @@ def _annotations(sheet: Sheet, reading: dict[str, Any]) -> tuple[Sheet, list[Ann
         sheet.notes.append(f"The model has no class {names}, so such labels are ignored.")
     if found[0].layout == "long":
         sheet, _ = _roles.merged(sheet, found[0].columns[1])
-    return sheet, [each.over(classes) for each in sources]
+    return sheet, [_as_in_training(each.over(classes), reading) for each in sources]
 
 
 def read_new(source: Any, reading: dict[str, Any], **named: Any) -> NewRows:
@@ -144,7 +162,8 @@ def read_new(source: Any, reading: dict[str, Any], **named: Any) -> NewRows:
             f"The model was trained on {wanted}. Give it one, instead of {opened.path}."
         )
     if isinstance(opened, Variables):
-        return NewRows(*_array_table.rows_to_predict(opened, reading, roles))
+        features, ids, annotations = _array_table.rows_to_predict(opened, reading, roles)
+        return NewRows(features, ids, [_as_in_training(each, reading) for each in annotations])
     sheet, annotations = _annotations(opened, reading)
     ids = sheet.ids(sheet.find(reading["id"] or "id") or sheet.index)
     frame = frame_for(sheet, columns, reading.get("notation") or {})

@@ -192,7 +192,8 @@ def table_of(
         why = [note for note in sheet.notes[-1:] if "not used" in note]
         raise InputError(
             f"{sheet.path} has no column left to learn from. Add measurements, categories or "
-            f"text, or name them with --features. {''.join(why)}".strip()
+            f"text, name them with --features, or pass --layout raters if these are one voter's "
+            f"labels. {''.join(why)}".strip()
         )
     identity = identity or (id_like + unique)[:1]
     if spare := [name for name in id_like + truth_like if name not in identity + truth]:

@@ -32,12 +32,13 @@ def _names_classes(sheet: Sheet, column: str, classes: list[str]) -> bool:
 
 
 def _merged(found: list[Found]) -> list[Found]:
-    """One source for each layout."""
+    """One source for each layout, with sets first and rules last."""
     by_layout: dict[str, Found] = {}
     for each in found:
         first = by_layout.setdefault(each.layout, each._replace(columns=[]))
         first.columns.extend(each.columns)
-    return [each for each in by_layout.values() if each.columns]
+    ordered = [by_layout[layout] for layout in LAYOUTS if layout in by_layout]
+    return [each for each in ordered if each.columns]
 
 
 def beside(sheet: Sheet, found: list[Found], free: list[str]) -> list[Found]:
@@ -95,12 +96,15 @@ def _with_rules_apart(annotations: Annotations) -> list[Annotations]:
     return [_of_voters(annotations, kind, own) for kind, own in parts.items() if own.any()]
 
 
-def read_sources(sheet: Sheet, found: list[Found]) -> list[Annotations]:
+def read_sources(sheet: Sheet, found: list[Found], rules_apart: bool = True) -> list[Annotations]:
     """Each source's annotations. Their classes may still differ."""
     sources = []
     for layout, columns, _ in found:
         annotations = LAYOUTS[layout](sheet, columns)
-        sources += _with_rules_apart(annotations) if layout == "long" else [annotations]
+        if layout == "long" and rules_apart:
+            sources += _with_rules_apart(annotations)
+        else:
+            sources.append(annotations)
     return sources
 
 

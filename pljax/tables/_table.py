@@ -118,6 +118,7 @@ class Table:
             "notation": self.notation,
             "shape": self.features.shape[1:],
             "id": next(iter(self.sources["id"]), None),
+            "kinds": [each.kind for each in self.annotations],
             "annotations": [
                 {"layout": each.layout, "columns": each.columns} for each in self.found
             ],

@@ -42,7 +42,7 @@ def _unfit(kind: str, values: pd.Series, said: Annotations) -> str | None:
         return "it counts the rows" if whole and np.ptp(values) == rows - 1 else None
     named = values.isin([each.casefold() for each in said.classes])
     if distinct > 1 and named.sum() > 0.9 * (named | ~values.isin(MISSING)).sum():
-        return f"it holds class names. {_AS_TRUTH}"
+        return f"it holds class names. {_AS_TRUTH}; if votes, among --candidates"
     if kind == "category" and looks_like_dates(values):
         return "its dates could have the day or the month first. Write them as 2024-03-31"
     if kind == "category" and 2 * distinct > rows and distinct > min(_MANY_LEVELS, rows - 1):

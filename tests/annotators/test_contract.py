@@ -20,6 +20,9 @@ ANNOTATIONS = {
     "rules": votes_of("rules", np.where(np.arange(4) == MATRIX, MATRIX, -1), 4),
     "counts": Annotations.of_counts(list(NAMES), (MATRIX[..., None] == np.arange(4)).sum(1)),
 }
+ANNOTATIONS["shares"] = Annotations.of_counts(
+    list(NAMES), (MATRIX[..., None] == np.arange(4)).mean(1)
+)
 LOGITS = RANDOM.normal(2 * np.eye(4)[TRUTH])
 BELIEF = Belief(LOGITS, SPOKEN, np.zeros((ROWS, 4)))
 pytestmark = pytest.mark.parametrize("kind", SOURCES)

@@ -3,7 +3,7 @@ import pytest
 import scipy.stats
 
 from pljax.annotators import Belief, Margins, Rules, Tempering, Voters, _voters
-from pljax.annotators._agreement import independent_voters, krippendorff_alpha
+from pljax.annotators._agreement import krippendorff_alpha, panel_worth
 from pljax.pooling import softmax
 from pljax.tables import Checks
 from tests.simulated import answers, votes_of
@@ -56,8 +56,8 @@ def test_copies_of_a_voter_are_worth_one(distinct, copies):
     random = np.random.default_rng(0)
     truth = random.integers(0, 4, 20_000)
     matrix = np.stack([answers(truth, 0.7, random) for _ in range(distinct)] * copies, 1)
-    worth = independent_voters(counts_of(matrix, 4), np.eye(4)[truth])
-    assert worth == pytest.approx(distinct, rel=0.05)
+    worth = panel_worth(counts_of(matrix, 4), truth)
+    assert worth == pytest.approx((6, distinct), rel=0.05)
 
 
 def test_the_votes_weight_gives_the_confidence_that_the_regression_expects():

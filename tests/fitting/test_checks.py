@@ -1,6 +1,7 @@
 """What checked rows teach, and what they measure."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -106,13 +107,34 @@ def test_a_few_checks_do_no_harm():
         assert right(fitted)[~checked].mean() > plain[~checked].mean() - 0.005
 
 
-def test_rows_that_were_checked_for_being_wrong_say_nothing_about_the_others():
-    frame = raters(TRUTH, [0.8, 0.7, 0.7, 0.6])
+@pytest.mark.parametrize("choice", ["mistakes", "mostly mistakes", "one class", "two classes"])
+def test_rows_that_are_no_sample_say_nothing_about_the_others(choice):
+    frame = raters(TRUTH, [0.7, 0.7, 0.7])
     plain = pljax.fit(frame)
-    fitted = pljax.fit(with_gold(frame, TRUTH, ~right(plain)), verified="gold")
-    assert right(fitted).mean() > 0.99
-    others = right(plain)
-    assert fitted.labels.probability[others].mean() > plain.labels.probability[others].mean() - 0.02
+    number = np.arange(len(TRUTH))
+    chosen = {
+        "mistakes": ~right(plain),
+        "mostly mistakes": np.where(right(plain), number < 60, number < 400),
+        "one class": (TRUTH == "ant") & (number < 400),
+        "two classes": np.isin(TRUTH, ["ant", "bee"]) & (number < 400),
+    }[choice]
+    fitted = pljax.fit(with_gold(frame, TRUTH, chosen), verified="gold")
+    assert right(fitted)[chosen].all()
+    assert right(fitted)[~chosen].mean() > right(plain)[~chosen].mean() - 0.03
+    assert fitted.summary["verified_atypical_rows"] == chosen.sum()
+    assert "--random-checks" in repr(fitted) and fitted.voters.accuracy_low.isna().all()
+
+
+def test_the_next_step_works_as_it_is_printed(cli, tmp_path):
+    PANEL.to_csv(tmp_path / "a.csv", index=False)
+    out = tmp_path / "out"
+    flags = ""
+    for verified_rows in (0, 150, 200):
+        summary = json.loads(cli("fit", tmp_path / "a.csv", flags, "--json --out", out).out)
+        assert summary["verified_rows"] == verified_rows
+        rows = pd.read_csv(out / "to-check.csv")
+        rows.assign(verified=TRUTH[rows.id - 1]).to_csv(out / "to-check.csv", index=False)
+        flags = re.search(r"--verified .*\.csv", summary["verdict"][-1])[0]
 
 
 def test_no_check_scores_itself():

@@ -6,6 +6,7 @@ import pytest
 
 import pljax
 from pljax import PartialLabelClassifier
+from pljax.errors import InputWarning
 from tests.helpers import real_data
 from tests.simulated import NAMES, answers, echo_chamber, insects, raters, with_gold
 
@@ -52,6 +53,60 @@ def test_voters_who_repeat_each_other_are_not_believed_for_it():
     assert expected == pytest.approx(fitted.labels.probability.mean(), abs=1e-5)
     assert low < expected < 0.9 and expected < high
     assert f"{expected:.0%}" not in repr(fitted) and "not measured" in repr(fitted)
+
+
+def test_a_lone_vote_is_not_unanimous():
+    frame = raters(TRUTH, [0.7]).assign(id=range(400), worker=np.arange(400) % 20)
+    fitted = pljax.fit(frame, candidates="rater_0", voter="worker", id="id", features=[])
+    low, high = fitted.summary["expected_accuracy_range"]
+    assert low < 0.65 and high < 0.97
+
+
+def test_the_same_votes_as_two_sources_are_no_surer():
+    panel = raters(TRUTH, [0.6] * 8)
+    split = panel.rename(columns={f"rater_{j}": f"lf_{j}" for j in range(4)})
+    one, two = (pljax.fit(each).summary["expected_resolved_accuracy"] for each in (panel, split))
+    assert two < one + 0.02
+
+
+def test_sets_that_conflict_with_sure_voters_stand_until_checks_decide():
+    sets = insects(400, noise=0.16)[0].candidates
+    table = raters(TRUTH, [0.95] * 5).assign(candidates=sets)
+    plain = pljax.fit(table)
+    assert "contradict" in repr(plain) and plain.summary["labels_outside_their_set"] == 0
+    low, high = plain.summary["expected_accuracy_range"]
+    assert low < (plain.labels.label == TRUTH).mean() < high
+
+    fitted = pljax.fit(with_gold(table, TRUTH, 100), verified="gold", random_checks=True)
+    assert (fitted.labels.label == TRUTH).mean() > 0.97
+    outside = [label not in each for label, each in zip(fitted.labels.label, sets, strict=True)]
+    assert fitted.summary["labels_outside_their_set"] == sum(outside[100:])
+
+
+def test_independent_voters_are_worth_as_many():
+    summary = pljax.fit(raters(TRUTH, [0.7] * 7)).summary
+    assert 6.5 < summary["independent_voters"] <= summary["votes_per_row"] == 7
+
+
+def test_the_expected_mistakes_between_two_classes_are_those_of_the_probabilities():
+    fitted = pljax.fit(RATERS.replace({"fly": "ant", "moth": "bee"}))
+    mistakes = round((1 - fitted.labels.probability).sum())
+    assert f"About {mistakes} labels" in fitted._text("report.html")
+
+
+def test_a_row_of_counts_does_not_depend_on_its_neighbours():
+    table = COUNTS * 10
+    table.iloc[0] = [40, 30, 20, 10]  # alone, it would pass for percentages
+    fitted = pljax.fit(table)
+    assert fitted.predict(table[:1]).resolved_probability[0] == fitted.labels.probability[0]
+
+
+def test_predict_says_which_voters_it_lacks():
+    fitted = pljax.fit(RATERS)
+    with pytest.warns(InputWarning, match="lacks rater_0"):
+        fitted.predict(RATERS.rename(columns={"rater_0": "rater_9"}))
+    with pytest.raises(pljax.InputError, match="needs the votes' columns"):
+        fitted.predict(RATERS.add_prefix("new_"))
 
 
 def test_a_rare_class_is_not_inflated():

@@ -64,6 +64,7 @@ def test_a_file_declares_the_classes_in_its_order(tmp_path, encoding):
     (tmp_path / "classes.txt").write_text("fox\tred\r\n\r\n Cat \r\ndog\r\nlöwe\r\n", encoding)
     table = pljax.read(TABLE, classes=tmp_path / "classes.txt")
     assert table.classes == ["fox", "Cat", "dog", "löwe"]
+    assert not any("different classes" in note for note in table.notes)
     assert table.candidates[0].tolist() == [False, True, True, False]
 
 
@@ -87,7 +88,9 @@ def test_a_parent_stands_for_its_declared_leaves():
 
 def test_a_vote_for_an_undeclared_class_is_skipped_and_counted():
     table = pljax.read(TABLE, candidates=["rater_1", "GPT-4o"], classes=["cat", "dog"])
-    assert any("3 votes for 'fox' are skipped" in note for note in table.notes)
+    assert any(
+        "'fox' are skipped, since --classes lacks them: 3 in" in note for note in table.notes
+    )
     assert table.labelled.tolist() == [True, True, True, False]
 
 
@@ -103,6 +106,11 @@ def test_a_vote_for_an_undeclared_class_is_skipped_and_counted():
 def test_classes_that_cannot_be_right_are_refused(classes, words):
     with pytest.raises(InputError, match=words):
         pljax.read(TABLE, classes=classes)
+
+
+def test_many_votes_for_a_stranger_beside_an_unused_class_are_refused():
+    with pytest.raises(InputError, match="--classes lacks 'fox'"):
+        pljax.read(TABLE, candidates=["rater_1", "GPT-4o"], classes=["cat", "dog", "vixen"])
 
 
 def test_a_fit_keeps_a_class_that_nobody_names_and_refuses_a_check_of_another():

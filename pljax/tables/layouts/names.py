@@ -108,6 +108,10 @@ def read(sheet: Sheet, columns: Sequence[str], skips: Collection[str] = ()) -> N
     )
     if merged := [f"{name!r} as {usual!r}" for name, usual in spelling.items() if name != usual]:
         sheet.notes.append(f"Read {listing(merged)}: they differ only in case.")
+    known = {name.casefold(): name for name in sheet.known_classes}
+    for name, usual in spelling.items():
+        if usual not in sheet.known_classes:
+            spelling[name] = known.get(usual.casefold(), usual)
     names = {*spelling.values(), *sheet.known_classes}
     check_mask_size(len(sheet.lines), len(names))
     against = negations.ruled_out(names)
