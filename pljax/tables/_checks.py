@@ -68,6 +68,17 @@ def _rows_by_id(sheet: Sheet, column: str, table: Table, filled: np.ndarray) -> 
     return names[filled].map(places).to_numpy(int)
 
 
+def _reasons(sheet: Sheet) -> np.ndarray:
+    """Any words may stand there, but a slip in ``random`` would silently spoil the sample."""
+    if (column := sheet.find("reason")) is None:
+        return np.full(len(sheet.lines), "", object)
+    reasons = sheet.text(column).str.lower().to_numpy(object)
+    for reason in sorted(set(reasons) - {RANDOM}):
+        if nearest(reason, [RANDOM], LIKE_A_TYPO):
+            raise sheet.fault(column, reasons == reason, f"is no reason. Did you mean {RANDOM!r}?")
+    return reasons
+
+
 def _from_file(source: Verified, table: Table, classes: list[str]) -> _Answers:
     sheet = open_source(source)
     lacking = InputError(f"{sheet.path} needs the columns id and verified, like to-check.csv.")
@@ -81,10 +92,7 @@ def _from_file(source: Verified, table: Table, classes: list[str]) -> _Answers:
     sheet.columns[column] = sheet.text(column).map(as_typed)
     labels, classes = _labels(sheet, column, classes, bool(table.declared))
     filled = labels >= 0
-    reasons = np.full(len(labels), "", object)
-    if reason_column := sheet.find("reason"):
-        reasons = sheet.text(reason_column).str.lower().to_numpy(object)
-
+    reasons = _reasons(sheet)
     begun = filled[reasons == RANDOM]
     if begun.any() and not begun.all():
         message = (

@@ -189,7 +189,11 @@ def test_verified_labels_always_stand():
     for checks in (wrong, wrong.assign(reason="random")):
         labels = pljax.fit(frame, loss="logistic", verified=checks).labels[:40]
         assert (labels.label == "moth").all() and (labels.probability == 1).all()
-    for change, words in (({"id": "x"}, "is no id"), ({"verified": ""}, "No row is verified")):
+    for change, words in (
+        ({"id": "x"}, "is no id"),
+        ({"verified": ""}, "No row is verified"),
+        ({"reason": "randon"}, "Did you mean 'random'"),
+    ):
         with pytest.raises(InputError, match=words):
             pljax.fit(frame, verified=wrong.assign(**change))
 
