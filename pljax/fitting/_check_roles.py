@@ -10,6 +10,7 @@ from pljax.tables import Checks
 
 _LESS_SURE = 2.5  # standard errors
 _FEWEST_EXPECTED = 4  # rows of a class; a fair sample then has none once in fifty times
+_LARGE_SHARE = 0.1  # a smaller class may be one that voters name and that is never true
 _UNLIKELY = 0.01
 
 
@@ -18,24 +19,31 @@ class CheckRoles(NamedTuple):
 
     Attributes:
       teaching: the learners learn these.
-      fair: nothing suggests that these were picked for their outcome. They judge the sources.
-      judging: the fair ones that no learner has seen before it scored them. They calibrate.
+      judging: these judge the sources. Chosen rows that are no sample count as hard rows here.
+      calibrating: without such rows, and those that a learner has seen before it scored them.
     """
 
     teaching: Checks
-    fair: Checks
     judging: Checks
+    calibrating: Checks
+
+
+def _best_classes(probabilities: np.ndarray) -> np.ndarray:
+    """``[rows, k]``: each row's label, with a tie split evenly."""
+    best = np.isclose(probabilities, probabilities.max(1, keepdims=True))
+    return best / best.sum(1, keepdims=True)
 
 
 def _other_classes(chosen: np.ndarray, probabilities: np.ndarray, truth: np.ndarray) -> bool:
     """Whether they lack classes that a fair sample would have, or have other labels than most."""
-    rows, classes = probabilities.shape
-    shares = np.bincount(probabilities.argmax(1), minlength=classes) / rows
+    labels = _best_classes(probabilities)
+    shares = labels.mean(0)
     expected = len(chosen) * shares
+    lacking = ~np.isin(np.arange(len(shares)), truth)
     common = expected >= _FEWEST_EXPECTED
-    if not np.isin(np.flatnonzero(common), truth).all():
+    if shares[lacking & common].sum() > _LARGE_SHARE:
         return True
-    observed = np.bincount(probabilities[chosen].argmax(1), minlength=classes)
+    observed = labels[chosen].sum(0)
     statistic = np.sum((observed - expected)[common] ** 2 / expected[common])
     return bool(common.any() and scipy.special.chdtrc(common.sum(), statistic) < _UNLIKELY)
 
@@ -46,8 +54,7 @@ def _mistakes(
     """Whether the labels are wrong on them more often than the table as a whole can explain."""
     confidence = probabilities.max(1)
     expected = confidence[chosen].mean()
-    best = np.isclose(probabilities[chosen], confidence[chosen, None])
-    accuracy = np.mean(best[np.arange(len(chosen)), truth] / best.sum(1))
+    accuracy = _best_classes(probabilities[chosen])[np.arange(len(chosen)), truth].mean()
 
     standard_error = confidence.std() / np.sqrt(len(chosen))
     if expected < confidence.mean() - _LESS_SURE * standard_error and accuracy < expected:
@@ -79,10 +86,12 @@ def assign_roles(
 ) -> CheckRoles:
     """`out_of_fold` are the rows whose scores do not depend on their own labels.
 
-    A check in any other row can either teach or judge. A random one must judge, if it can.
+    A check in any other row can teach or calibrate, and not both. A random one calibrates.
     """
-    must_judge = checks.random & labelled & ~out_of_fold
-    fair = checks.only(~checks.chosen) if atypical else checks
+    withheld = checks.random & labelled & ~out_of_fold
+    set_aside = checks.chosen & atypical
     return CheckRoles(
-        teaching=checks.only(~must_judge), fair=fair, judging=fair.only(out_of_fold | must_judge)
+        teaching=checks.only(~withheld),
+        judging=checks._replace(unsure=checks.unsure | set_aside),
+        calibrating=checks.only((out_of_fold | withheld) & ~set_aside),
     )

@@ -128,5 +128,5 @@ def _updated(
     for kind, source in sources.items():
         annotations = rows.annotations[kind]
         belief = Belief(logits, held_out, others=joint - source.log_likelihood(annotations))
-        updated[kind] = source.update(annotations, belief, rows.checks.fair)
+        updated[kind] = source.update(annotations, belief, rows.checks.judging)
     return updated

@@ -151,7 +151,7 @@ def _finished(
         evidence,
         prior=prior_weights(evidence, trust, rows.annotations),
         leeway=max(each.leeway for each in trust.values()),
-        checks=rows.checks.judging,
+        checks=rows.checks.calibrating,
         held_out_weight=rows.sample_weight * held_out,
         seed=options.seed,
     )
@@ -183,11 +183,11 @@ def _finished(
         p_value=learning.p_value,
         shares=learning.shares,
         accounts={
-            kind: source.account(rows.annotations[kind], probabilities, rows.checks.fair)
+            kind: source.account(rows.annotations[kind], probabilities, rows.checks.judging)
             for kind, source in learning.sources.items()
         },
         margins=Margins.widest(each.margins for each in trust.values()),
-        atypical_checks=int((checks.checked & ~rows.checks.fair.checked).sum()),
+        atypical_checks=int((checks.chosen & ~rows.checks.judging.chosen).sum()),
     )
 
 
@@ -272,7 +272,7 @@ def _coverage(
     rows: Rows, logits: np.ndarray, candidates: np.ndarray, probabilities: np.ndarray
 ) -> Coverage:
     held_out = np.flatnonzero(rows.folds.held_out)
-    random = rows.checks.fair.random & rows.folds.held_out
+    random = rows.checks.judging.random & rows.folds.held_out
     sample = np.random.default_rng(rows.seed).permutation(held_out)[:_MOST_COVERAGE_ROWS]
     sample = np.union1d(sample, np.flatnonzero(random))
     checked = (probabilities[sample] == 1) & random[sample, None]

@@ -128,8 +128,7 @@ def _panel(results: Results) -> str | None:
         worth = "about" if figures["independent_voters_measured"] else "at most about"
         sentences.append(
             f"Where several vote, a row's {round(figures['votes_per_row'], 1):g} votes are worth "
-            f"{worth} "
-            f"{figures['independent_voters']:.1f} independent ones."
+            f"{worth} {figures['independent_voters']:.1f} independent ones."
         )
     kinds = {each.kind for each in results.table.annotations}
     if figures["agreement"] is not None and {"voters", "rules"} <= kinds:

@@ -98,6 +98,14 @@ def test_checks_outside_their_sets_teach_the_miss_rate():
     assert "--miss-rate" not in repr(fitted)
 
 
+def test_corrections_outside_their_sets_show_that_sets_can_miss():
+    frame, truth = insects(400, 0.7, noise=0.05)
+    missed = np.array([y not in each for y, each in zip(truth, frame.candidates, strict=True)])
+    summary = pljax.fit(with_gold(frame, truth, missed), loss="logistic", verified="gold").summary
+    assert summary["verified_atypical_rows"] == missed.sum()
+    assert summary["noise_rate"] == pytest.approx(missed.mean())
+
+
 def test_a_few_checks_do_no_harm():
     frame = raters(TRUTH, [0.8, 0.7, 0.7, 0.6])
     plain = right(pljax.fit(frame))
