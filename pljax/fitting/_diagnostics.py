@@ -55,7 +55,7 @@ def confused_pairs(fit: Fit, candidates: np.ndarray, checked: np.ndarray) -> lis
     pairs = []
     for place in np.argsort(-doubt, axis=None)[:_MOST_PAIRS]:
         a, b = np.unravel_index(place, doubt.shape)
-        if doubt[a, b] < max(1, _WORTH_MENTION * labelled.sum()):
+        if doubt[a, b] < max(2, _WORTH_MENTION * labelled.sum()):
             break
         lacking = np.maximum(_ROWS_TO_PART - without[[a, b], [b, a]], 0).sum()
         pair = ConfusedPair(
