@@ -16,7 +16,6 @@ from pljax.tables import Annotations, Checks
 _EVENNESS = (0.0, 0.5, 1.0)
 _CLEARLY_BETTER = 10.0  # nats, before an evenness above 0 is believed
 _LEAST_NOISE = 0.01  # the miss rate that the features must show for sure
-_LEAST_GAIN = 1.0  # nats; the errors of weak features can pass for noise by less
 _BELOW_CHANCE = 0.6  # weak features give a plateau too, but near the miss rate of chance
 _ROUNDS = 50
 _LEEWAY = 0.25  # on real data, sets stray far less than votes from what they lead one to expect
@@ -129,7 +128,7 @@ class Sets(NamedTuple):
         least = estimate._replace(rate=estimate.interval.low)
         if least.rate > _LEAST_NOISE:
             noisy = cls.of(candidates, least, evenness)._score(held_out, logits)
-            if noisy.log_evidence > clean.log_evidence + _LEAST_GAIN:
+            if noisy.log_evidence > clean.log_evidence:
                 return estimate
         return MissRate(0.0, Interval(0.0, estimate.interval.high), "none")
 

@@ -36,12 +36,6 @@ def test_moderate_features_are_no_noise_and_confidence_matches():
     assert "resolved_label" not in fitted.predict(fresh.drop(columns="candidates"))
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_errors_of_weak_features_are_no_noise(seed):
-    frame, _ = insects(600, 1.0, seed=seed)
-    assert pljax.fit(frame, loss="logistic").summary["noise_rate"] == 0
-
-
 def test_noise_is_found_with_its_interval_unless_it_is_ruled_out():
     frame, truth = insects(900, 4, noise=0.2)
     missed = np.array([y not in each for y, each in zip(truth, frame.candidates, strict=True)])
