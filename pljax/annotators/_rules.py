@@ -66,10 +66,11 @@ class Rules(NamedTuple):
         return self
 
     def opinions(self, annotations: Annotations, logits: np.ndarray) -> Opinions:
+        classes = len(annotations.classes)
         ballots = ballots_of(annotations, self.names)
-        counts = tally(ballots, len(annotations.classes))
+        counts = tally(ballots, classes)
         majority = vote_shares((counts - _TIE_BREAK * self.rarity).clip(0))
-        posterior = softmax(self.log_likelihood(annotations) + logits)
+        posterior = softmax(tally(ballots, classes, self.weights) + logits)
         voted = annotations.candidates.any(1, keepdims=True)
         return Opinions(np.stack([majority, posterior]) * voted, ballots)
 

@@ -94,15 +94,17 @@ class Sets(NamedTuple):
         evenness = 0.0
         if len(rows):
             evenness = self._best_evenness(candidates, miss_rate, held_out, logits)
-        if len(rows) and not is_given:
+        if is_given:
+            return self.of(candidates, miss_rate, evenness)
+
+        if len(rows):
             miss_rate = self._miss_rate_by_features(candidates, evenness, held_out, logits)
-            if not miss_rate.rate and belief.others.any():
-                conflict = _miss_rate.from_predictions(belief.others[rows], held_out.candidates)
-                if conflict.interval.low > _LEAST_NOISE:
-                    # Voters who share a mistake would look the same, so only checks can say.
-                    miss_rate = MissRate(0.0, Interval(0.0, conflict.interval.high), "conflict")
-        if not is_given:
-            miss_rate = _miss_rate.with_checks(miss_rate, candidates, checks)
+        if len(rows) and not miss_rate.rate and belief.others.any():
+            conflict = _miss_rate.from_predictions(belief.others[rows], held_out.candidates)
+            if conflict.interval.low > _LEAST_NOISE:
+                # Voters who share a mistake would look the same, so only checks can say.
+                miss_rate = MissRate(0.0, Interval(0.0, conflict.interval.high), "conflict")
+        miss_rate = _miss_rate.with_checks(miss_rate, candidates, checks)
         return self.of(candidates, miss_rate, evenness)
 
     @classmethod

@@ -197,9 +197,10 @@ def _results(
     voters = [voter for account in fit.accounts.values() for voter in account.voters]
     voters.sort(key=lambda voter: voter.agreement if voter.accuracy is None else voter.accuracy)
     changed: dict[str, int] = {}
-    for panel in (each for each in annotations if each.voters):
+    if panels := [each for each in annotations if each.voters]:
         logits = classifier.recall(fit.inputs, annotations, fit.logits)
-        changed |= labels_changed_without(panel, annotations, classifier, logits, open_rows)
+        for panel in panels:
+            changed |= labels_changed_without(panel, annotations, classifier, logits, open_rows)
 
     accuracies = _accuracies(fit, truth, labelled, checks)
     figures = _figures(fit, candidates, checks, truth)
