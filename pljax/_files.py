@@ -90,7 +90,7 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
     """Keeps a spreadsheet from running a cell as a formula. Signed numbers stay as they are."""
     risky = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if risky and not _SIGNED_NUMBER.fullmatch(str(cell)) else cell
@@ -98,11 +98,11 @@ def _as_text(cell: object) -> object:
 
 def as_typed(cell: str) -> str:
     """A cell of our own CSV without the apostrophe that kept it text."""
-    return cell[1:] if cell[:1] == "'" and _as_text(cell[1:]) == cell else cell
+    return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell
 
 
 def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     # With "\r\n" the writer quotes both kinds of line break inside a cell.
-    csv.writer(text).writerows(map(_as_text, row) for row in itertools.chain([header], rows))
+    csv.writer(text).writerows(map(as_text, row) for row in itertools.chain([header], rows))
     return text.getvalue()

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from pljax._settings import Grid, grid_of
 from pljax.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
+    from pljax.checking import Survey
     from pljax.fitting import Fitted
     from pljax.runs import RunResult, Sweep, Workload
     from pljax.tables import Table
@@ -174,6 +175,23 @@ def read(source: Any, **roles: Any) -> "Table":
     return table
 
 
+def _survey(
+    table: "Table", verified: Sequence[Any], random_checks: bool, folder: Path | None
+) -> "Survey":
+    """The folder's checks and the new ones. A file's rounds may be on record beside that file."""
+    from pljax import checking, fitting
+
+    stored, ledger = None, checking.Ledger()
+    if folder is not None:
+        fitting.recover(folder)
+        stored = fitting.stored_checks(folder)
+        ledger = checking.Ledger.read(folder)
+    answers = checking.read_answers(verified, table, random=random_checks, stored=stored)
+    for path in answers.files:
+        ledger = ledger.with_rounds(checking.Ledger.read(path.parent).rounds)
+    return checking.survey(answers, ledger)
+
+
 def fit(
     source: Any,
     *,
@@ -185,6 +203,8 @@ def fit(
     miss_rate: float | str = "auto",
     verified: Any = None,
     random_checks: bool = False,
+    accept: float = 0.95,
+    checks: int | None = None,
     encoder: PathLike | None = None,
     sample_weight: Any = None,
     on_reading: Callable[["Table"], object] | None = None,
@@ -194,29 +214,32 @@ def fit(
 
     Args:
       source: a path, a DataFrame, or what `read` has returned.
-      out: a folder for the model, ``labels.csv``, ``to-check.csv`` and the report.
+      out: a folder for the model, the labels, the report, and all rounds of checks.
       loss: "auto" pools all learners. Or "kernel", "trees", "logistic", or a method for a network.
       model: the network's.
       epochs: the network's.
       seed: for the folds and the sample to check.
       miss_rate: how often sets miss the truth. "auto" believes in that only on evidence.
       verified: checked labels. A filled-in ``to-check.csv`` as a path or a DataFrame, or the name
-        of a column of the table; or a list of these.
+        of a column of the table; or a list of these. The earlier checks of `out` count too.
       random_checks: the checks that give no `reason` were drawn at random from this table.
+      accept: how accurate the accepted labels must be.
+      checks: how many random rows to offer next; by default 100, as long as they help.
       encoder: a pretrained model for texts or pictures, by its name or folder.
       sample_weight: one weight for each example.
       on_reading: gets the table before the fit begins.
       **roles: as in `read`.
     """
-    from pljax import fitting, learners, reports, tables
+    from pljax import checking, fitting, learners, reports, tables
 
     folder = None if out is None else Path(out)
+    goal = fitting.Goal(accept, checks, even=folder is None)
     if folder is not None:
         fitting.check_out(folder, source.path if isinstance(source, tables.Table) else source)
     if not isinstance(verified, list | tuple):
         verified = [] if verified is None else [verified]
     if not isinstance(source, tables.Table):
-        table = tables.read(source, reserved=tables.column_names(verified), **roles)
+        table = tables.read(source, reserved=checking.column_names(verified), **roles)
     elif roles:
         raise InputError(f"The table is read already. Pass {min(roles)} to pljax.read instead.")
     else:
@@ -225,7 +248,6 @@ def fit(
     if on_reading is not None:
         on_reading(table)
 
-    checks, classes = tables.read_checks(verified, table, random=random_checks)
     options = fitting.Options(
         loss=loss,
         network=learners.NetworkSettings(model=model, epochs=epochs),
@@ -234,16 +256,22 @@ def fit(
         seed=seed,
     )
     with locked(folder) if folder else contextlib.nullcontext(), _progress.shown() as progress:
+        survey = _survey(table, verified, random_checks, folder)
         classifier, results = fitting.fit_table(
-            table, classes, checks, options, sample_weight, progress
+            table, survey, options, goal, sample_weight, progress
         )
         verdict = reports.verdict(results, folder)
         summary = table.summary() | results.figures
-        summary |= {"verdict": verdict, "notes": reports.notes(results)}
-        files = reports.fit_tables(results)
-        files[fitting.REPORT] = reports.fit_page(results, verdict)
+        summary |= {"verdict": verdict.lines, "notes": reports.notes(results)}
+        texts = reports.fit_tables(results)
+        texts[fitting.REPORT] = reports.fit_page(results, verdict)
+        files = {name: text.encode() for name, text in texts.items()}
         if folder is not None:
-            fitting.write_folder(folder, classifier, files, summary)
+            kept = {
+                fitting.CHECK_PAGE: reports.check_page(results, folder).encode(),
+                checking.LEDGER_FILE: results.ledger.as_bytes(),
+            }
+            fitting.write_folder(folder, classifier, files | kept, summary, survey.answers.files)
     return fitting.Fitted(classifier, files, summary)
 
 

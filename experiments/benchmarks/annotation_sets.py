@@ -7,11 +7,17 @@ import numpy as np
 import pandas as pd
 
 import pljax
-from pljax import fitting, tables
+from pljax import checking, fitting, tables
 
 
 def _read(path):
     return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def with_classes(table, names):
+    """As if ``--classes`` had declared these too, though no vote may name them."""
+    named = np.array(table.classes)[table.candidates.any(0)]
+    return dataclasses.replace(table, declared=list(dict.fromkeys(map(str, [*named, *names]))))
 
 
 @dataclasses.dataclass(eq=False)
@@ -49,15 +55,25 @@ class VoteSet:
         """Random rows to check, and the other rows with a gold label."""
         return np.split(np.random.default_rng(seed).permutation(self.gold_rows), [count])
 
+    def on_gold_rows(self):
+        """The set without its other rows, so that any row can be checked."""
+        votes = _read(self.folder / "votes.csv")
+        table = pljax.read(votes[votes.item.isin(np.array(self.table.ids)[self.gold_rows])])
+        gold = pd.Series(self.gold, self.table.ids)[table.ids].to_numpy(str)
+        return dataclasses.replace(self, table=with_classes(table, gold), gold=gold)
+
     def fit(self, tempering, checked=(), table=None):
         """The results of a fit, in which these random rows are checked."""
         table = table or self.table
         verified = []
         if len(checked):
+            table = with_classes(table, self.gold[checked])
             ids = np.array(table.ids)[checked]
             verified.append(pd.DataFrame({"id": ids, "verified": self.gold[checked]}))
-        checks, classes = tables.read_checks(verified, table, random=bool(verified))
-        return fitting.fit_table(table, classes, checks, fitting.Options(tempering=tempering))
+        answers = checking.read_answers(verified, table, random=bool(verified))
+        survey = checking.survey(answers, checking.Ledger())
+        options = fitting.Options(tempering=tempering)
+        return fitting.fit_table(table, survey, options, fitting.Goal())
 
 
 def load_sets(data_folder):

@@ -171,6 +171,15 @@ def report(records):
     print_table("The sets with features", figures, both.groupby("row").set.nunique().rename("sets"))
 
 
+def held_out_temperings(sets):
+    """By family, the one that is fitted to all other families."""
+    outcomes = {each: outcome_of(each) for each in sets}
+    return {
+        family: fit_tempering([outcomes[each] for each in sets if each.family != family])
+        for family in {each.family for each in sets}
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", type=Path, default=os.environ.get("PLJAX_DATA_DIR"))
@@ -180,11 +189,7 @@ def main():
     peers = ["the majority"] if arguments.no_peers else list(PEERS)
 
     sets = load_sets(arguments.folder)
-    outcomes = {each: outcome_of(each) for each in sets}
-    temperings = {
-        family: fit_tempering([outcomes[each] for each in sets if each.family != family])
-        for family in {each.family for each in sets}
-    }
+    temperings = held_out_temperings(sets)
     with ProcessPoolExecutor() as workers:
         jobs = [
             workers.submit(all_records, each, temperings[each.family], arguments.draws, peers)

@@ -87,7 +87,7 @@ def public(_):
             yield f"{name}-{kind}", compare(train, classes[y[:rows]], test, classes[y[rows:]])
 
 
-def _real(folder, name):
+def real_set(folder, name):
     table = pljax.read(folder / "real" / f"{name}.mat")
     classes = np.array(table.classes)
     frame = pd.DataFrame(table.features).add_prefix("x")
@@ -101,7 +101,7 @@ def _real(folder, name):
 def real(folder):
     """Ten random 80/20 splits, each without checks and with them."""
     for name in REAL:
-        (frame, sets, truth), found = _real(folder, name), []
+        (frame, sets, truth), found = real_set(folder, name), []
         for seed in range(10):
             order = np.random.default_rng(seed).permutation(len(frame))
             test, train = np.split(order, [len(order) // 5])
@@ -129,7 +129,7 @@ def real(folder):
 
 def on_plench(folder):
     for name in REAL:
-        (frame, sets, truth), found = _real(folder, name), []
+        (frame, sets, truth), found = real_set(folder, name), []
         for train, test in (plench.split(len(frame), seed) for seed in range(plench.TRIALS)):
             fitted = pljax.fit(frame.iloc[train].assign(candidates=sets[train]))
             found.append((fitted.predict(frame.iloc[test]).label == truth[test]).mean())

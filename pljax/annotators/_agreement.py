@@ -30,21 +30,23 @@ class Worth(NamedTuple):
     independent_votes: float
 
 
-def panel_worth(counts: np.ndarray, labels: np.ndarray) -> Worth | None:
+def panel_worth(counts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Worth | None:
     """By Kish's design effect, n votes are worth ``n / (1 + (n - 1) ρ)`` independent ones.
 
-    ρ is the correlation between two votes being right. None if no row has two votes, or if they are
-    all right or all wrong.
+    ρ is the correlation between two votes being right, over the rows by their `weights`. None if no
+    row has two votes, or if they are all right or all wrong.
     """
     several = counts.sum(1) > _SEVERAL
     if not several.any():
         return None
     votes = counts.sum(1)[several]
     right = counts[np.arange(len(counts)), labels][several]
-    one_right = np.mean(right / votes)
-    both_right = np.mean(right * (right - 1).clip(0) / (votes * (votes - 1)))
+    shares = weights[several] / weights[several].sum()
+    one_right = shares @ (right / votes)
+    both_right = shares @ (right * (right - 1).clip(0) / (votes * (votes - 1)))
     variance = one_right * (1 - one_right)
     if np.isclose(variance, 0):
         return None
     correlation = np.clip((both_right - one_right**2) / variance, 0, 1)
-    return Worth(float(votes.mean()), float(votes.mean() / (1 + (votes.mean() - 1) * correlation)))
+    mean_votes = float(shares @ votes)
+    return Worth(mean_votes, float(mean_votes / (1 + (mean_votes - 1) * correlation)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from pljax.audit import Interval, proportion_interval
+from pljax.audit import Interval, proportion_interval, weighted_proportion
 from pljax.pooling import softmax
 from pljax.tables import Checks
 
@@ -67,8 +67,8 @@ def with_checks(estimate: MissRate, candidates: np.ndarray, checks: Checks) -> M
             return estimate
         return MissRate(floor, Interval(floor, max(floor, estimate.interval.high)), "checks")
 
-    misses = float(missed[sample].sum())
-    trials = float(sample.sum())
+    weights = checks.weight[sample]
+    misses, trials = weighted_proportion(weights @ missed[sample], weights.sum(), weights @ weights)
     low, high = proportion_interval(misses, trials)
     # Weak features can mistake their errors for noise, so they count only where the checks agree.
     if estimate.basis == "features" and low <= estimate.rate <= high:

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from pljax.annotators._agreement import krippendorff_alpha, panel_worth
 from pljax.annotators._source import Account, VoterRecord
-from pljax.audit import proportion_interval
+from pljax.audit import proportion_interval, weighted_proportion
 from pljax.tables import Annotations, Checks
 
 _FEWEST_TO_JUDGE = 20  # votes, before a voter is said to guess
@@ -56,24 +56,30 @@ def _confusions(annotations: Annotations, labels: np.ndarray) -> dict[int, _Conf
 
 
 def _voter_records(
-    annotations: Annotations, labels: np.ndarray, sample: np.ndarray, may_guess: bool
+    annotations: Annotations, labels: np.ndarray, weights: np.ndarray, may_guess: bool
 ) -> list[VoterRecord]:
-    """`labels` are the resolved ones. In the rows of the `sample`, they are checked."""
+    """`labels` are the resolved ones. The rows that have `weights` are a checked sample."""
     if not annotations.voters:
         return []
     votes = annotations.votes
-    checked_weight = votes.weight * sample[votes.row]
-    right_weight = checked_weight * (votes.label == labels[votes.row])
-    checked = np.bincount(votes.voter, checked_weight, len(annotations.voters)).round(6)
-    right = np.bincount(votes.voter, right_weight, len(annotations.voters)).round(6)
+
+    def by_voter(values: np.ndarray) -> np.ndarray:
+        return np.bincount(votes.voter, votes.weight * values, len(annotations.voters))
+
+    weight = weights[votes.row]
+    checked = by_voter(weight > 0)
+    right = by_voter(weight * (votes.label == labels[votes.row]))
+    total = by_voter(weight)
+    squares = by_voter(weight**2)
 
     records = []
     for index, confusions in _confusions(annotations, labels).items():
         accuracy: float | None = confusions.agreement
         low = high = None
-        if sample.any():
-            accuracy = float(right[index] / checked[index]) if checked[index] else None
-            low, high = proportion_interval(right[index], checked[index])
+        if weights.any():
+            hits, trials = weighted_proportion(right[index], total[index], squares[index])
+            accuracy = hits / trials if trials else None
+            low, high = proportion_interval(hits, trials)
         record = VoterRecord(
             voter=annotations.voters[index],
             votes=round(confusions.rows.sum()),
@@ -99,17 +105,19 @@ def account_of_panel(
     voted = annotations.candidates.any(1)
     sample = checks.sample & voted
     judged = sample if sample.any() else voted
+    weights = checks.weight * sample
 
     unnamed = (probabilities * ~annotations.candidates).sum(1)
+    misses, trials = weighted_proportion(weights @ unnamed, weights.sum(), weights @ weights)
     figures: dict[str, object] = {
-        "noise_rate": float(unnamed[judged].mean()),
-        "noise_rate_interval": list(proportion_interval(unnamed[sample].sum(), sample.sum())),
+        "noise_rate": float(np.average(unnamed[judged], weights=checks.weight[judged])),
+        "noise_rate_interval": list(proportion_interval(misses, trials)),
     }
     labels = probabilities.argmax(1)
     if annotations.kind != "shares":  # the number of votes behind them is not known
         figures["agreement"] = krippendorff_alpha(counts)
-        if worth := panel_worth(counts[judged], labels[judged]):
+        if worth := panel_worth(counts[judged], labels[judged], checks.weight[judged]):
             figures["votes_per_row"] = worth.votes
             figures["independent_voters"] = worth.independent_votes
             figures["independent_voters_measured"] = bool(sample.any())
-    return Account(figures, _voter_records(annotations, labels, sample, may_guess))
+    return Account(figures, _voter_records(annotations, labels, weights, may_guess))

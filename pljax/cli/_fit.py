@@ -16,4 +16,4 @@ def command(arguments: argparse.Namespace) -> None:
         print_json(fitted.summary)
     else:
         print(fitted)
-        print(f"Wrote the labels, to-check.csv, the model and report.html to {arguments.out}")
+        print(f"Wrote labels.csv, report.html, check.html and the model to {arguments.out}")

@@ -114,12 +114,21 @@ def _add_users_commands(inspect: Any, fit: Any, predict: Any) -> None:
         nargs="+",
         action="extend",
         metavar="FILE|COLUMN",
-        help="checked labels: a filled-in to-check.csv, or a column of the table",
+        help="checked labels: the file from check.html, to-check.csv, or a column of the table",
     )
     fit.add_argument(
         "--random-checks",
         action="store_true",
         help="the checks that give no reason were drawn at random from this table",
+    )
+    fit.add_argument(
+        "--accept",
+        type=float,
+        metavar="ACCURACY",
+        help="how accurate the accepted labels must be (default: 0.95)",
+    )
+    fit.add_argument(
+        "--checks", type=int, metavar="N", help="how many random rows to offer next (default: 100)"
     )
     fit.add_argument(
         "--encoder", metavar="NAME|FOLDER", help="a pretrained model for texts or pictures"

@@ -12,6 +12,7 @@ from pljax.cli._parser import keywords
 from pljax.errors import InputError
 
 _HEADER = ("id", "label", "probability")
+_LATER_COLUMNS = ("set", "resolved_label", "resolved_probability", "accepted")
 
 
 def _check_out(out: Path, source: Path) -> None:
@@ -23,8 +24,7 @@ def _check_out(out: Path, source: Path) -> None:
             line = file.readline(2**17).decode("utf-8-sig", "replace")
         header = next(csv.reader(line.splitlines()), [])
         ours = tuple(header[:3]) == _HEADER and all(
-            name in ("set", "resolved_label", "resolved_probability") or name.startswith("p_")
-            for name in header[3:]
+            name in _LATER_COLUMNS or name.startswith("p_") for name in header[3:]
         )
         if out.samefile(source) or (line and not ours):
             raise InputError(f"--out {out} holds something else. Choose another name.")

@@ -6,6 +6,8 @@
 from pljax.fitting._classifier import Classifier
 from pljax.fitting._fitted import Fitted
 from pljax.fitting._folder import (
+    CHECK_PAGE,
+    CLASSES,
     GENERATOR,
     LABELS,
     REPORT,
@@ -14,8 +16,11 @@ from pljax.fitting._folder import (
     VOTERS,
     check_out,
     read_folder,
+    recover,
+    stored_checks,
     write_folder,
 )
+from pljax.fitting._offer import Goal
 from pljax.fitting._pipeline import Fit, Options, fit_rows
 from pljax.fitting._results import Results, fit_table, held_out_scores
 

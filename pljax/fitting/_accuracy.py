@@ -1,10 +1,10 @@
-"""How many of the resolved labels are true: as expected, as checks show, and as --truth shows."""
+"""How many of the resolved labels are true: as expected, and as --truth shows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pljax.audit import Interval, wrong_labels_interval
+from pljax.audit import Interval
 from pljax.fitting._pipeline import Fit
 from pljax.tables import Checks
 
@@ -33,29 +33,3 @@ def expected_range(fit: Fit, labelled: np.ndarray, checks: Checks) -> Interval:
     low = min(max(low, 1 / fit.probabilities.shape[1]), high)  # even a guess does that well
     share = float(open_rows.sum() / labelled.sum())
     return Interval(1 - share * (1 - low), 1 - share * (1 - high))
-
-
-def measured_interval(
-    fit: Fit, labelled: np.ndarray, checks: Checks, truth: np.ndarray
-) -> Interval | None:
-    """A 95% interval for the finished table, from the random checks. None without any.
-
-    It counts the labels that would be wrong without their own checks, less those put right.
-    """
-    sample = labelled & checks.random
-    if not sample.any():
-        return None
-    # No row is offered for checking whose truth is known, so a sample may not speak for those.
-    apart = labelled & (truth >= 0) & ~checks.checked
-    if (sample & (truth >= 0)).any():
-        apart[:] = False
-    wrong_apart = (fit.probabilities.argmax(1) != truth)[apart].sum()
-
-    population = labelled & ~apart & ~checks.chosen
-    mended = population & checks.checked & (fit.unchecked.argmax(1) != checks.labels)
-    wrong = wrong_labels_interval(mended[sample].sum(), sample.sum(), population.sum())
-    still_open = (population & ~checks.checked).sum()
-    fewest = wrong.low - mended.sum() - fit.unsettled * still_open
-    most = wrong.high - mended.sum()
-    fewest, most = np.clip([fewest, most], 0, still_open) + wrong_apart
-    return Interval(float(1 - most / labelled.sum()), float(1 - fewest / labelled.sum()))

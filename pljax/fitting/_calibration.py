@@ -4,7 +4,8 @@ It starts from how far such sources have deserved trust, and checked rows correc
 checks score each other, so a check both teaches and measures.
 """
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -66,18 +67,33 @@ class Calibration(NamedTuple):
         return log_softmax(self.features_only.scores(Opinions.of(log_softmax(logits))))
 
 
-class Calibrated(NamedTuple):
-    """A calibration, and what the folds of the checks say about it.
+class HeldOut(NamedTuple):
+    """Each row's label as if that row had not been checked.
 
     Attributes:
-      probabilities: each row's, as if that row had not been checked.
+      probabilities: ``[rows, k]``.
+      confidence: the label's probability. A checked row has that of the unchecked rows of its rank,
+        since the scales of the folds differ.
       unsettled: the share of the labels that change when a fold is left out. The calibration has
         seen more checks than any fold, and may be better than they show by this much.
     """
 
-    calibration: Calibration
     probabilities: np.ndarray
+    confidence: np.ndarray
     unsettled: float
+
+
+class Calibrated(NamedTuple):
+    """A calibration, and what the folds of the checks say about it.
+
+    Attributes:
+      resolved: the labels, given the rows' annotations.
+      predicted: those from the features alone. None unless they can be audited.
+    """
+
+    calibration: Calibration
+    resolved: HeldOut
+    predicted: HeldOut | None
 
 
 def prior_weights(
@@ -110,6 +126,38 @@ def _taught(
     return corrected(prior, opinions.take(rows), truth.astype(float), leeway)
 
 
+def confidence_of(probabilities: np.ndarray) -> np.ndarray:
+    """As the files have it, so that rows which are alike tie."""
+    return probabilities.max(1).round(6)
+
+
+def _held_out(
+    probabilities: np.ndarray,
+    opinions: Opinions,
+    teach: Callable[[np.ndarray], Weights],
+    teachers: np.ndarray,
+    rows: np.ndarray,
+) -> HeldOut:
+    """Scores each fold of the `teachers` by what the others `teach`. `rows` stand for the table."""
+    probabilities = probabilities.copy()
+    confidence = confidence_of(probabilities)
+    ranked = np.sort(confidence[rows])
+    labels = probabilities[rows].argmax(1)
+    sample = opinions.take(rows)
+    changed = []
+    for fold in range(min(_CHECK_FOLDS, len(teachers))):
+        scored = teachers[fold::_CHECK_FOLDS]
+        weights = teach(np.setdiff1d(teachers, scored))
+        probabilities[scored] = softmax(weights.scores(opinions.take(scored)))
+
+        by_fold = softmax(weights.scores(sample))
+        own = confidence_of(probabilities[scored])
+        ranks = np.searchsorted(np.sort(confidence_of(by_fold)), own, side="right")
+        confidence[scored] = ranked[(ranks - 1).clip(0)]
+        changed.append(np.mean(by_fold.argmax(1) != labels))
+    return HeldOut(probabilities, confidence, float(np.mean(changed)) if changed else 0.0)
+
+
 def calibrate(
     evidence: Evidence,
     prior: Weights,
@@ -132,7 +180,8 @@ def calibrate(
     teachers = _sample(checks.checked & evidence.annotated, seed)
     # A few checks would change labels by chance, so they move little but the probabilities.
     leeway *= len(teachers) ** 2 / (len(teachers) ** 2 + _FEW_CHECKS**2)
-    annotated = _taught(prior, opinions, checks, teachers, leeway)
+    teach = functools.partial(_taught, prior, opinions, checks, leeway=leeway)
+    annotated = teach(teachers)
 
     # The learners were taught by the sources untempered, and are as overconfident. So their logits
     # are scaled to predict the calibrated labels, before the checks correct them too.
@@ -141,18 +190,14 @@ def calibrate(
     targets = held_out_weight[rows, None] * softmax(annotated.scores(opinions.take(rows)))
     as_they_are = Weights.plain(np.ones(1), len(prior.bias))
     scaled = corrected(as_they_are, evidence.features.take(rows), targets, leeway=0)
-    rows = _sample(checks.checked & held_out, seed)
-    features_only = _taught(scaled, evidence.features, checks, rows, leeway)
+    teach_features = functools.partial(_taught, scaled, evidence.features, checks, leeway=leeway)
+    features_teachers = _sample(checks.checked & held_out, seed)
+    calibration = Calibration(annotated, teach_features(features_teachers))
 
-    calibration = Calibration(annotated, features_only)
-    probabilities = calibration.probabilities(evidence)
     rows = _sample(evidence.annotated, seed)
-    sample = opinions.take(rows)
-    labels = probabilities[rows].argmax(1)
-    changed = []
-    for fold in range(min(_CHECK_FOLDS, len(teachers))):
-        scored = teachers[fold::_CHECK_FOLDS]
-        without_fold = _taught(prior, opinions, checks, np.setdiff1d(teachers, scored), leeway)
-        probabilities[scored] = softmax(without_fold.scores(opinions.take(scored)))
-        changed.append(np.mean(without_fold.scores(sample).argmax(1) != labels))
-    return Calibrated(calibration, probabilities, float(np.mean(changed)) if changed else 0.0)
+    resolved = _held_out(calibration.probabilities(evidence), opinions, teach, teachers, rows)
+    if not checks.random.any() or not held_out[checks.random].all():
+        return Calibrated(calibration, resolved, None)
+    by_features = softmax(calibration.features_only.scores(evidence.features))
+    predicted = _held_out(by_features, evidence.features, teach_features, features_teachers, rows)
+    return Calibrated(calibration, resolved, predicted)

@@ -11,6 +11,7 @@ from pljax.annotators import Source
 from pljax.errors import InputError
 from pljax.features import Extractor, Inputs, row_fingerprints
 from pljax.fitting._calibration import Calibration, Evidence
+from pljax.fitting._warrant import Warrant
 from pljax.tables import Annotations, all_candidates
 
 
@@ -76,6 +77,7 @@ class Classifier:
     Attributes:
       sources: the model of each kind of annotation.
       reading: how a file becomes features and annotations; see `Table.reading`.
+      warrants: for the "resolved" labels of new rows, and for those "predicted" from features.
     """
 
     classes: list[str]
@@ -86,6 +88,7 @@ class Classifier:
     coverage: Coverage
     taught_rows: TaughtRows
     reading: dict[str, Any] = dataclasses.field(default_factory=dict)
+    warrants: dict[str, Warrant] = dataclasses.field(default_factory=dict)
 
     def log_probabilities(self, logits: np.ndarray) -> np.ndarray:
         """From the features alone."""

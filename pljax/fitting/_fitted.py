@@ -6,7 +6,6 @@ import html
 import io
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,14 @@ import pandas as pd
 
 from pljax import _progress
 from pljax._files import as_typed
-from pljax.errors import InputError, InputWarning
+from pljax.errors import InputError, InputWarning, listing
+from pljax.fitting._calibration import confidence_of
 from pljax.fitting._classifier import Classifier
-from pljax.fitting._folder import LABELS, REPORT, TO_CHECK, VOTERS
-from pljax.tables import read_new
+from pljax.fitting._folder import CLASSES, LABELS, REPORT, TO_CHECK, VOTERS
+from pljax.fitting._warrant import Observed
+from pljax.tables import NewRows, all_candidates, labelled_rows, read_new
 
-_TEXTS = ("id", "label", "candidates", "split", "voter", "confusion")
+_TEXTS = ("id", "label", "candidates", "split", "voter", "confusion", "class")
 _LINES = {
     "covering_rate": "held-out predictions among their candidates",
     "approximated_accuracy": "held-out approximated accuracy",
@@ -38,26 +39,40 @@ class Fitted:
     """
 
     _classifier: Classifier
-    _files: Mapping[str, str | Path]
+    _files: Mapping[str, bytes]
     summary: dict[str, Any]
 
-    def _text(self, name: str) -> str:
+    def _content(self, name: str) -> bytes:
         if name not in self._files:
             raise InputError(f"This fit has no {name}.")
-        found = self._files[name]
-        return found if isinstance(found, str) else found.read_text("utf-8")
+        return self._files[name]
 
-    def _frame(self, name: str) -> pd.DataFrame:
-        frame = pd.read_csv(io.StringIO(self._text(name)), dtype=str, keep_default_na=False)
-        for column, cells in frame.items():
-            is_text = name == TO_CHECK or column in _TEXTS
-            frame[column] = cells.map(as_typed) if is_text else pd.to_numeric(cells)
+    def _frame(self, name: str, rows: int | None = None) -> pd.DataFrame:
+        """A table that is cut, or has another number of `rows`, is damaged."""
+        content = self._content(name)
+        try:
+            frame = pd.read_csv(io.BytesIO(content), dtype=str, keep_default_na=False)
+            if not content.endswith(b"\n") or rows not in (None, len(frame)):
+                raise ValueError
+            for column, cells in frame.items():
+                is_text = name == TO_CHECK or column in _TEXTS
+                frame[column] = cells.map(as_typed) if is_text else pd.to_numeric(cells)
+        except ValueError:
+            raise InputError(
+                f"{name} is damaged: it is not as the fit wrote it. Fit again."
+            ) from None
         return frame
 
     @functools.cached_property
     def labels(self) -> pd.DataFrame:
         """``labels.csv``, in the order of the rows."""
-        return self._frame(LABELS)
+        counts = [self.summary.get(name) for name in ("rows", "unlabelled_rows", "test_rows")]
+        return self._frame(LABELS, None if None in counts else sum(filter(None, counts)))
+
+    @functools.cached_property
+    def classes(self) -> pd.DataFrame:
+        """``classes.csv``: each class's share, precision and recall."""
+        return self._frame(CLASSES)
 
     @functools.cached_property
     def to_check(self) -> pd.DataFrame:
@@ -81,6 +96,8 @@ class Fitted:
     ) -> pd.DataFrame:
         """Labels for new rows, from their features; and from their annotations too, if any.
 
+        ``accepted`` is about ``resolved_label`` where there is one, and otherwise about ``label``.
+
         Args:
           source: a DataFrame, or a file's or a folder's path.
           probabilities: add one column per class.
@@ -95,14 +112,14 @@ class Fitted:
         classes = np.array(classifier.classes)
         if encoder is not None:
             classifier.extractor.use(encoder)
-        features, ids, annotations = read_new(source, classifier.reading, **reading)
+        new = read_new(source, classifier.reading, **reading)
         with _progress.shown() as progress:
-            inputs = classifier.extractor(features, progress)
+            inputs = classifier.extractor(new.features, progress)
         logits = classifier.scorer.logits(inputs)
 
         predicted = np.exp(classifier.log_probabilities(logits))
         columns = {
-            "id": ids,
+            "id": new.ids,
             "label": classes[predicted.argmax(1)],
             "probability": predicted.max(1).round(6),
         }
@@ -111,7 +128,7 @@ class Fitted:
             columns["set"] = ["|".join(classes[row]) for row in members]
         if probabilities:
             columns |= {f"p_{name}": predicted[:, j].round(6) for j, name in enumerate(classes)}
-        annotations = [each for each in annotations if each.candidates.any()]
+        annotations = [each for each in new.annotations if each.candidates.any()]
         for kind in {each.kind for each in annotations} - classifier.sources.keys():
             message = f"The model was fitted without {kind}, so those of the new rows are ignored."
             warnings.warn(message, InputWarning, stacklevel=2)
@@ -120,7 +137,34 @@ class Fitted:
             resolved = classifier.resolve(annotations, logits)
             columns["resolved_label"] = classes[resolved.argmax(1)]
             columns["resolved_probability"] = resolved.max(1).round(6)
+        last = resolved if annotations else predicted
+        columns["accepted"] = self._accepted(new._replace(annotations=annotations), last)
         return pd.DataFrame(columns)
+
+    def _accepted(self, new: NewRows, probabilities: np.ndarray) -> np.ndarray:
+        """0 or 1 for each row. The checks speak only for rows like those that they came from."""
+        classifier = self._classifier
+        accepted = np.zeros(len(probabilities), int)
+        warrant = classifier.warrants.get("resolved" if new.annotations else "predicted")
+        if warrant is None:
+            return accepted
+        rows = np.ones(len(probabilities), bool)
+        if new.annotations:
+            rows = labelled_rows(all_candidates(new.annotations))
+        kinds = {each["name"]: each["kind"] for each in classifier.reading["encoding"] or ()}
+        observed = Observed(new.features, kinds, new.annotations, probabilities, rows)
+        differences = warrant.differences(observed)
+        if new.strange_voters:
+            differences.insert(0, f"the names of the voters ({listing(new.strange_voters, 3)})")
+        if differences:
+            message = (
+                f"These rows differ from those of the fit in {listing(differences, 4)}. Their "
+                "labels may be worse, and none is accepted. Fit on them, and check a sample."
+            )
+            warnings.warn(message, InputWarning, stacklevel=3)
+        elif warrant.threshold is not None:
+            accepted[rows & (confidence_of(probabilities) >= warrant.threshold)] = 1
+        return accepted
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -132,6 +176,6 @@ class Fitted:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        page = html.escape(self._text(REPORT))
+        page = html.escape(self._content(REPORT).decode())
         style = "width: 100%; height: 40rem; border: 0"
         return f'<iframe sandbox srcdoc="{page}" style="{style}"></iframe>'

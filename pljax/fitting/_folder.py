@@ -1,15 +1,21 @@
-"""What ``fit --out`` holds. The folder changes as a whole, and a person's edits are never lost."""
+"""What ``fit --out`` holds. The folder changes as a whole, and a person's edits are never lost.
+
+New files are written into a folder of their own, the old ones are set aside, and the new ones move
+in. After a kill, `recover` finishes that change or takes it back.
+"""
 
 import contextlib
 import hashlib
 import itertools
 import shutil
 import warnings
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from pljax._archives import read_npz
-from pljax._files import atomic_file, check_output_folder, digest
+from pljax._files import atomic_file, check_output_folder, digest, locked
+from pljax.checking import LEDGER_FILE, Stored
 from pljax.errors import InputError, InputWarning
 from pljax.fitting import _saved
 from pljax.fitting._classifier import Classifier
@@ -17,26 +23,28 @@ from pljax.fitting._saved import MODEL_FILE
 
 GENERATOR = '<meta name="generator" content="pljax'
 REPORT = "report.html"
+CHECK_PAGE = "check.html"
 LABELS = "labels.csv"
+CLASSES = "classes.csv"
 TO_CHECK = "to-check.csv"
 VOTERS = "voters.csv"
 VERIFIED = "verified.csv"
-_TABLES = (LABELS, TO_CHECK, VOTERS)
-_WRITING, _WRITTEN = ".writing", ".written"
+_TABLES = (LABELS, CLASSES, TO_CHECK, VOTERS, VERIFIED)
+_FILES = (*_TABLES, REPORT, CHECK_PAGE, LEDGER_FILE, MODEL_FILE)
+_WRITING, _WRITTEN, _REPLACED = _STAGES = ".writing", ".written", ".replaced"
 
 
 def check_out(folder: Path, source: Any) -> None:
     report, model = folder / REPORT, folder / MODEL_FILE
-    if isinstance(source, str | Path) and Path(source).resolve() in [
-        (folder / name).resolve() for name in (*_TABLES, VERIFIED, REPORT, MODEL_FILE)
-    ]:
+    written = [(folder / name).resolve() for name in _FILES]
+    if isinstance(source, str | Path) and Path(source).resolve() in written:
         raise InputError(f"fit would overwrite {source}. Choose another --out.")
     ours = (
         report.is_file()
         and GENERATOR.encode() in report.read_bytes()[:500]
         and (folder / LABELS).exists()
     )
-    check_output_folder(folder, [MODEL_FILE, _WRITING, _WRITTEN, *[REPORT] * ours])
+    check_output_folder(folder, [MODEL_FILE, *_STAGES, *[REPORT] * ours])
     try:
         arrays = read_npz(model)
     except InputError:  # it is absent or damaged
@@ -45,72 +53,98 @@ def check_out(folder: Path, source: Any) -> None:
             and model.exists()
             and {each.name for each in folder.iterdir()} - {MODEL_FILE, ".lock"}
         ):
-            check_output_folder(folder, [_WRITING, _WRITTEN])
+            check_output_folder(folder, _STAGES)
         return
     if "about" not in arrays:
         raise InputError(f"{model} is not a pljax model. Choose another --out.")
     _saved.load(folder)  # refuses a newer one
 
 
-def _keep_edits(folder: Path, files: dict[str, str]) -> None:
-    """The report invites checking by hand, and that work must outlive the next fit."""
-    written: dict[str, str] = {}
+def _about(folder: Path) -> dict[str, Any]:
+    """Of the folder's model, and empty if it is absent or damaged."""
     with contextlib.suppress(InputError):
-        about = _saved.load(folder)[1]
-        written = about.get("digests") or {LABELS: about["reading"].get("labels_digest")}
-    # Verified labels are a person's work too, unless the new file still has them all.
-    old = (
-        (folder / VERIFIED).read_text("utf-8", "replace").splitlines()
-        if (folder / VERIFIED).exists()
-        else []
-    )
-    dropped = set(old) - set(files.get(VERIFIED, "").splitlines())
-    for path in [folder / name for name in (*_TABLES, VERIFIED) if (folder / name).exists()]:
-        if dropped if path.name == VERIFIED else digest(path) != written.get(path.name):
-            names = (folder / f"{path.stem}-edited-{number}.csv" for number in itertools.count(1))
-            with atomic_file(copy := next(name for name in names if not name.exists())) as file:
-                file.write(path.read_bytes())
-            warnings.warn(
-                f"{path} may hold work by hand. It is kept as {copy}.", InputWarning, stacklevel=1
-            )
+        return _saved.load(folder)[1]
+    return {}
 
 
-def _move_in(folder: Path) -> None:
-    """Finishes a change that is written whole. The old tables go before the old model does."""
-    if (new := folder / _WRITTEN).is_dir():
-        if (new / MODEL_FILE).exists():
-            for name in (*_TABLES, VERIFIED, REPORT):
-                (folder / name).unlink(missing_ok=True)
-            (new / MODEL_FILE).replace(folder / MODEL_FILE)
-        for path in list(new.iterdir()):
+def stored_checks(folder: Path) -> Stored | None:
+    if not (folder / VERIFIED).is_file():
+        return None
+    return Stored(folder / VERIFIED, _about(folder).get("classes", []))
+
+
+def _keep_edits(folder: Path, read: Collection[Path]) -> None:
+    """Copies the tables that a person has changed. Even those `read` as checks may hold remarks."""
+    about = _about(folder)
+    written = about.get("digests") or {LABELS: about.get("reading", {}).get("labels_digest")}
+    for path in (folder / name for name in _TABLES):
+        if not path.exists() or (now := digest(path)) == written.get(path.name):
+            continue
+        copies = (folder / f"{path.stem}-edited-{number}.csv" for number in itertools.count(1))
+        copy = next(each for each in copies if not each.exists() or digest(each) == now)
+        with atomic_file(copy) as file:
+            file.write(path.read_bytes())
+        if path.name != VERIFIED and path.resolve() not in read:
+            message = f"{path} may hold work by hand. It is kept as {copy}."
+            if path.name == TO_CHECK:
+                message += " Its answers count once you pass that to --verified."
+            warnings.warn(message, InputWarning, stacklevel=1)
+
+
+def _set_aside(folder: Path) -> None:
+    (folder / _REPLACED).mkdir()
+    for path in (folder / name for name in _FILES):
+        try:
+            with contextlib.suppress(FileNotFoundError):
+                path.replace(folder / _REPLACED / path.name)
+        except PermissionError:
+            raise InputError(
+                f"{path} cannot be replaced, so the folder is as it was. Close the program that "
+                "has it open, and fit again."
+            ) from None
+
+
+def recover(folder: Path) -> None:
+    """Finishes a change that is written whole, or takes back another. The caller holds the lock."""
+    whole = folder / (_WRITTEN if (folder / _WRITTEN).is_dir() else _REPLACED)
+    if whole.is_dir():
+        if whole.name == _WRITTEN:
+            shutil.rmtree(folder / _REPLACED, ignore_errors=True)
+        for path in list(whole.iterdir()):
             path.replace(folder / path.name)
-        new.rmdir()
+        whole.rmdir()
+    shutil.rmtree(folder / _WRITING, ignore_errors=True)
 
 
 def write_folder(
-    folder: Path, classifier: Classifier, files: dict[str, str], summary: dict[str, Any]
+    folder: Path,
+    classifier: Classifier,
+    files: Mapping[str, bytes],
+    summary: dict[str, Any],
+    read: Collection[Path],
 ) -> None:
-    """The caller holds the folder's lock."""
-    _move_in(folder)
-    contents = {name: text.encode() for name, text in files.items()}
-    digests = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
-    contents[MODEL_FILE] = _saved.as_bytes(classifier, {"digests": digests, "summary": summary})
-    shutil.rmtree(folder / _WRITING, ignore_errors=True)
+    """The caller holds the folder's lock. `read` are the files of checks that this fit has read."""
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    notes = {"digests": digests, "summary": summary}
+    contents = {**files, MODEL_FILE: _saved.as_bytes(classifier, notes)}
     (folder / _WRITING).mkdir()
     try:
         for name, content in contents.items():
             with atomic_file(folder / _WRITING / name) as file:
                 file.write(content)
-        _keep_edits(folder, files)
+        _keep_edits(folder, read)
+        _set_aside(folder)
         (folder / _WRITING).rename(folder / _WRITTEN)
     finally:
-        shutil.rmtree(folder / _WRITING, ignore_errors=True)
-        _move_in(folder)
+        recover(folder)
 
 
-def read_folder(folder: Path) -> tuple[Classifier, dict[str, Path], dict[str, Any]]:
-    """The classifier, the other files, and the summary."""
-    _move_in(folder)
+def read_folder(folder: Path) -> tuple[Classifier, dict[str, bytes], dict[str, Any]]:
+    """The classifier, the other files, and the summary. A later fit cannot change them."""
+    if (folder / _WRITTEN).is_dir() or (folder / _REPLACED).is_dir():
+        with locked(folder):
+            recover(folder)
     classifier, about = _saved.load(folder)
-    files = {name: folder / name for name in (*_TABLES, REPORT) if (folder / name).is_file()}
+    paths = [folder / name for name in (LABELS, CLASSES, TO_CHECK, VOTERS, REPORT)]
+    files = {path.name: path.read_bytes() for path in paths if path.is_file()}
     return classifier, files, about.get("summary") or {"noise_rate": about["noise_rate"]}

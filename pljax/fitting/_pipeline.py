@@ -14,7 +14,7 @@ from pljax._progress import Progress, silent
 from pljax.annotators import SOURCES, Account, Margins, Source, Tempering
 from pljax.errors import InputError, InputWarning
 from pljax.features import Extractor, Inputs
-from pljax.fitting._calibration import Evidence, calibrate, prior_weights
+from pljax.fitting._calibration import Evidence, HeldOut, calibrate, prior_weights
 from pljax.fitting._check_roles import are_atypical, assign_roles
 from pljax.fitting._classifier import Classifier, Coverage, TaughtRows
 from pljax.fitting._loop import Learning, Rows, learn
@@ -57,8 +57,8 @@ class Fit(NamedTuple):
     Attributes:
       logits: ``[rows, k]``, out-of-fold in the rows that are `held_out`.
       probabilities: ``[rows, k]``, finished. A checked row has its label for sure.
-      unchecked: ``[rows, k]``, as if that row had not been checked.
-      unsettled: the share of the labels by which the finished ones may be better than those.
+      resolved: the labels as if that row had not been checked.
+      predicted: the same from the features alone, if random checks can judge them.
       log_likelihood: ``[rows, k]``, what the sources and the checks say.
       teaching: the rows that taught.
       p_value: against the hypothesis that the features tell nothing.
@@ -74,8 +74,8 @@ class Fit(NamedTuple):
     logits: np.ndarray
     held_out: np.ndarray
     probabilities: np.ndarray
-    unchecked: np.ndarray
-    unsettled: float
+    resolved: HeldOut
+    predicted: HeldOut | None
     log_likelihood: np.ndarray
     teaching: np.ndarray
     p_value: float
@@ -147,7 +147,7 @@ def _finished(
         kind: source.trust(rows.annotations[kind], class_prior, informative, options.tempering)
         for kind, source in learning.sources.items()
     }
-    calibration, unchecked, unsettled = calibrate(
+    calibration, resolved, predicted = calibrate(
         evidence,
         prior=prior_weights(evidence, trust, rows.annotations),
         leeway=max(each.leeway for each in trust.values()),
@@ -155,7 +155,7 @@ def _finished(
         held_out_weight=rows.sample_weight * held_out,
         seed=options.seed,
     )
-    probabilities = unchecked.copy()
+    probabilities = resolved.probabilities.copy()
     checked = np.flatnonzero(checks.checked)
     probabilities[checked] = 0
     probabilities[checked, checks.labels[checked]] = 1
@@ -176,8 +176,8 @@ def _finished(
         logits=learning.logits,
         held_out=held_out,
         probabilities=probabilities,
-        unchecked=unchecked,
-        unsettled=unsettled,
+        resolved=resolved,
+        predicted=predicted,
         log_likelihood=learning.log_likelihood,
         teaching=rows.sample_weight > 0,
         p_value=learning.p_value,
@@ -272,8 +272,11 @@ def _coverage(
     rows: Rows, logits: np.ndarray, candidates: np.ndarray, probabilities: np.ndarray
 ) -> Coverage:
     held_out = np.flatnonzero(rows.folds.held_out)
-    random = rows.checks.judging.random & rows.folds.held_out
-    sample = np.random.default_rng(rows.seed).permutation(held_out)[:_MOST_COVERAGE_ROWS]
+    generator = np.random.default_rng(rows.seed)
+    sample = generator.permutation(held_out)[:_MOST_COVERAGE_ROWS]
+    # Sets are sized on an even sample, so the rows that were favoured are thinned out.
+    weight = rows.checks.judging.weight * rows.checks.judging.random * rows.folds.held_out
+    random = generator.random(len(weight)) * weight.max() < weight
     sample = np.union1d(sample, np.flatnonzero(random))
     checked = (probabilities[sample] == 1) & random[sample, None]
     return Coverage(logits[sample], candidates[sample], probabilities[sample], checked)

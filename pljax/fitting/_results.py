@@ -9,19 +9,23 @@ from numpy.typing import ArrayLike
 from pljax import audit
 from pljax._progress import Progress, silent
 from pljax.annotators import VoterRecord
+from pljax.checking import Ledger, Milestone, Survey
 from pljax.errors import InputError
-from pljax.fitting import _accuracy, _diagnostics
+from pljax.fitting import _accuracy, _diagnostics, _findings
 from pljax.fitting._accuracy import Measured
+from pljax.fitting._calibration import HeldOut
 from pljax.fitting._classifier import Classifier
 from pljax.fitting._diagnostics import ConfusedPair
+from pljax.fitting._findings import Accuracy, Audited, Outlook
 from pljax.fitting._influence import labels_changed_without
+from pljax.fitting._offer import Goal, Offer, next_round, offer
 from pljax.fitting._pipeline import Fit, Options, fit_rows
+from pljax.fitting._warrant import Observed, Warrant
 from pljax.learners import ALONE
 from pljax.pooling import softmax
 from pljax.tables import Annotations, Checks, Table, all_candidates, labelled_rows
 
-_RANDOM_ROWS = 100
-_UNSURE_ROWS = 50
+_NARROW = 0.02  # an interval that more checks would hardly improve
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,7 +38,10 @@ class Results:
       miss_probability: that no set and no vote names the truth; NaN in a row without any.
       doubtful: that is more likely than not.
       least_sure: the annotated rows that nobody has checked, the most doubtful first.
-      random_rows: to check next, as are the `unsure_rows`.
+      accepted: checked, or among the labels that keep the `promise`.
+      doubted_classes: the accuracy of their accepted labels, where that is much worse.
+      accuracy: as the random checks measure it, as they do the `class_figures`.
+      ledger: with this fit's round and milestone.
       figures: by their names in ``fit --json``.
       accuracies: against the true labels, by the names of those figures.
       unchecked_accuracy: that of the resolved labels against them, without the checked rows.
@@ -45,14 +52,20 @@ class Results:
     table: Table
     classes: np.ndarray
     candidates: np.ndarray
-    checks: Checks
+    survey: Survey
     labels: np.ndarray
     probability: np.ndarray
     miss_probability: np.ndarray
     doubtful: np.ndarray
     least_sure: np.ndarray
-    random_rows: np.ndarray
-    unsure_rows: np.ndarray
+    promise: float
+    accepted: np.ndarray
+    doubted_classes: dict[int, float]
+    accuracy: Accuracy | None
+    class_figures: audit.ClassFigures | None
+    outlook: Outlook
+    offer: Offer
+    ledger: Ledger
     figures: dict[str, Any]
     accuracies: dict[str, Measured]
     unchecked_accuracy: Measured | None
@@ -65,33 +78,64 @@ class Results:
     wild_cells: dict[str, int]
 
     @property
+    def checks(self) -> Checks:
+        return self.survey.checks
+
+    @property
     def labelled(self) -> np.ndarray:
         return labelled_rows(self.candidates)
 
 
 def fit_table(
     table: Table,
-    classes: list[str],
-    checks: Checks,
+    survey: Survey,
     options: Options,
+    goal: Goal,
     sample_weight: ArrayLike | None = None,
     progress: Progress = silent,
 ) -> tuple[Classifier, Results]:
-    """The labels of `checks` are indices into `classes`."""
     _refuse_training_on_truth(table, options.loss)
+    classes = survey.answers.classes
     annotations = [each.over(classes) for each in table.annotations]
     fit = fit_rows(
         table.features,
         table.kinds,
         annotations,
         options,
-        checks=checks,
+        checks=survey.checks,
         sample_weight=sample_weight,
         groups=table.groups,
         progress=progress,
     )
-    classifier = dataclasses.replace(fit.classifier, reading=table.reading() | {"classes": classes})
-    return classifier, _results(table, annotations, checks, fit, options.seed)
+    classifier = dataclasses.replace(
+        fit.classifier,
+        reading=table.reading() | {"classes": classes},
+        warrants=_warrants(table, annotations, survey, fit, goal.accuracy),
+    )
+    return classifier, _results(table, annotations, survey, fit, goal, options.seed)
+
+
+def _warrants(
+    table: Table, annotations: list[Annotations], survey: Survey, fit: Fit, accuracy: float
+) -> dict[str, Warrant]:
+    """For new rows with annotations, and for those without. Both rest on the annotated rows."""
+    labelled = labelled_rows(all_candidates(annotations))
+    sampled = labelled & (survey.sample.exposure > 0)
+    rows = sampled if sampled.any() else labelled
+
+    def threshold(held_out: HeldOut | None) -> float:
+        if held_out is None:
+            return np.inf
+        _, sample, _, confidence, wrong = Audited.of(held_out, survey, labelled)
+        return audit.threshold_for_new_rows(sample, confidence, wrong, accuracy)
+
+    observed = Observed(table.features, table.kinds, annotations, fit.resolved.probabilities, rows)
+    warrants = {"resolved": Warrant.of(observed, threshold(fit.resolved))}
+    if (rows & fit.held_out).any():
+        predicted = np.exp(fit.classifier.log_probabilities(fit.logits))
+        observed = Observed(table.features, table.kinds, [], predicted, rows & fit.held_out)
+        warrants["predicted"] = Warrant.of(observed, threshold(fit.predicted))
+    return warrants
 
 
 def held_out_scores(fit: Fit, candidates: np.ndarray) -> dict[str, float]:
@@ -141,7 +185,9 @@ def _accuracies(
     return {name: each for name, each in accuracies.items() if each is not None}
 
 
-def _figures(fit: Fit, candidates: np.ndarray, checks: Checks, truth: np.ndarray) -> dict[str, Any]:
+def _figures(
+    fit: Fit, candidates: np.ndarray, checks: Checks, truth: np.ndarray, accuracy: Accuracy | None
+) -> dict[str, Any]:
     labelled = labelled_rows(candidates)
     figures: dict[str, Any] = {"agreement": None}
     for account in reversed(fit.accounts.values()):  # where two give a figure, the first stands
@@ -156,11 +202,11 @@ def _figures(fit: Fit, candidates: np.ndarray, checks: Checks, truth: np.ndarray
     }
     figures |= held_out_scores(fit, candidates)
 
-    if interval := _accuracy.measured_interval(fit, labelled, checks, truth):
+    if accuracy is not None:
         sample = np.flatnonzero(checks.random & labelled)
         figures |= {
-            "expected_accuracy_range": list(interval),
-            "resolved_accuracy_interval": list(interval),
+            "expected_accuracy_range": list(accuracy.overall),
+            "resolved_accuracy_interval": list(accuracy.overall),
             "verified_random_rows": len(sample),
             "verified_outside_their_set": int((~candidates[sample, checks.labels[sample]]).sum()),
         }
@@ -171,9 +217,37 @@ def _figures(fit: Fit, candidates: np.ndarray, checks: Checks, truth: np.ndarray
     return figures
 
 
+def _priority(audited: Audited, eligible: np.ndarray, goal: Goal) -> np.ndarray:
+    """For the audited rows. An open row that is not `eligible` for checking has none."""
+    priority = np.ones(len(audited.rows))
+    if not goal.even:
+        _, sample, labels, confidence, _ = audited
+        count = goal.random_rows(int(eligible.sum()), useful=True)
+        priority = audit.priorities(sample, labels, confidence, goal.accuracy, count)
+    return priority * (eligible[audited.rows] | ~audited.sample.open)
+
+
+def _checks_needed(outlook: Outlook, proven: int) -> int | None:
+    if outlook.forecast is not None:
+        return outlook.forecast.checks
+    return 0 if proven else None
+
+
+def _with_this_fit(ledger: Ledger, offered: Offer, figures: dict[str, Any]) -> Ledger:
+    milestone = Milestone(
+        checks=figures["verified_rows"],
+        random_checks=figures.get("verified_random_rows", 0),
+        interval=figures.get("resolved_accuracy_interval"),
+        accuracy=figures["accept"],
+        accepted=figures["accepted_rows"],
+    )
+    return ledger.with_rounds(filter(None, [offered.round])).with_milestone(milestone)
+
+
 def _results(
-    table: Table, annotations: list[Annotations], checks: Checks, fit: Fit, seed: int
+    table: Table, annotations: list[Annotations], survey: Survey, fit: Fit, goal: Goal, seed: int
 ) -> Results:
+    checks = survey.checks
     classifier = fit.classifier
     candidates = all_candidates(annotations)
     labelled = labelled_rows(candidates)
@@ -187,12 +261,27 @@ def _results(
     least_sure = np.argsort(np.where(doubtful, -miss_probability, probability), kind="stable")
     least_sure = least_sure[open_rows[least_sure]]
 
-    unknown = open_rows & (truth < 0)
-    wanted = min(_RANDOM_ROWS, labelled.sum() // 2) - checks.random.sum()
-    random_rows = audit.draw_random_rows(unknown, max(wanted, 0), seed)
-    unknown[random_rows] = False
-    ranked = least_sure[unknown[least_sure]]
-    unsure_rows = audit.pick_unsure_rows(ranked, fit.probabilities, doubtful, _UNSURE_ROWS)
+    audited = Audited.of(fit.resolved, survey, labelled)
+    accuracy = _findings.measured_accuracy(audited, fit, survey, truth)
+    accepted, doubted_classes = _findings.acceptance(audited, survey, goal.accuracy)
+    proven = int((accepted & ~checks.checked).sum())
+    figures = _figures(fit, candidates, checks, truth, accuracy)
+    low, high = figures["expected_accuracy_range"]
+
+    eligible = labelled & survey.sample.open & (truth < 0)
+    priority = np.zeros(len(labels))
+    priority[audited.rows] = _priority(audited, eligible, goal)
+    outlook = _findings.outlook(audited, priority[audited.rows], goal.accuracy, proven, high)
+    useful = accuracy is None or high - low > _NARROW or outlook.forecast is not None
+    count = goal.random_rows(int(eligible.sum()), useful)
+    new_round = next_round(survey, eligible, priority, count, goal.even, seed)
+    unsure = least_sure[(eligible & ~accepted)[least_sure]]
+    offered = offer(survey, new_round, unsure, fit.probabilities, doubtful)
+    figures |= {
+        "accept": goal.accuracy,
+        "accepted_rows": int(accepted.sum()),
+        "checks_needed": _checks_needed(outlook, proven),
+    }
 
     voters = [voter for account in fit.accounts.values() for voter in account.voters]
     voters.sort(key=lambda voter: voter.agreement if voter.accuracy is None else voter.accuracy)
@@ -203,21 +292,26 @@ def _results(
             changed |= labels_changed_without(panel, annotations, classifier, logits, open_rows)
 
     accuracies = _accuracies(fit, truth, labelled, checks)
-    figures = _figures(fit, candidates, checks, truth)
     figures["doubtful_rows"] = int(doubtful.sum())
     figures |= {name: each.accuracy for name, each in accuracies.items()}
     return Results(
         table=table,
         classes=np.array(classifier.classes),
         candidates=candidates,
-        checks=checks,
+        survey=survey,
         labels=labels,
         probability=probability,
         miss_probability=miss_probability,
         doubtful=doubtful,
         least_sure=least_sure,
-        random_rows=random_rows,
-        unsure_rows=unsure_rows,
+        promise=goal.accuracy,
+        accepted=accepted,
+        doubted_classes=doubted_classes,
+        accuracy=accuracy,
+        class_figures=_findings.class_figures(audited, fit, survey, truth),
+        outlook=outlook,
+        offer=offered,
+        ledger=_with_this_fit(survey.ledger, offered, figures),
         figures=figures,
         accuracies=accuracies,
         unchecked_accuracy=_accuracy.against_truth(labels, truth, open_rows),

@@ -2,7 +2,7 @@
 
 | key | holds |
 |---|---|
-| about | JSON in bytes: the format, the classes, the columns, and how files are read |
+| about | JSON in bytes: the format, the classes, the columns, how files are read, the warrants |
 | models/LEARNER/…, pool/… | the learners, and their weights |
 | sources/KIND/… | the model of each kind of annotation |
 | calibration/annotated/…, calibration/features/… | the weights that give the probabilities |
@@ -26,6 +26,7 @@ from pljax.features import Extractor
 from pljax.fitting._calibration import Calibration
 from pljax.fitting._classifier import Classifier, Coverage, TaughtRows
 from pljax.fitting._migrations import from_format_1, from_format_2
+from pljax.fitting._warrant import Warrant
 from pljax.fitting._weighing import Weights
 from pljax.learners import Ensemble
 
@@ -48,6 +49,7 @@ def as_bytes(classifier: Classifier, notes: dict[str, Any]) -> bytes:
         "encoder": classifier.extractor.encoder,
         "learners": list(ensemble.models),
         "sources": list(classifier.sources),
+        "warrants": {name: each.to_json() for name, each in classifier.warrants.items()},
         **notes,
     }
     arrays = {
@@ -90,6 +92,9 @@ def _from_format_3(about: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> C
         ),
         taught_rows=TaughtRows(arrays["taught/fingerprints"], arrays["taught/logits"]),
         reading=about["reading"],
+        warrants={
+            name: Warrant.from_json(each) for name, each in about.get("warrants", {}).items()
+        },
     )
 
 

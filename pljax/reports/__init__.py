@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pljax.reports._check_page import check_page
 from pljax.reports._fit_page import fit_page
 from pljax.reports._fit_tables import fit_tables
 from pljax.reports._verdict import notes, verdict

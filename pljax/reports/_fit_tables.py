@@ -3,26 +3,19 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
+from pljax import checking
 from pljax._files import csv_text
-from pljax.fitting import LABELS, TO_CHECK, VERIFIED, VOTERS, Results
-from pljax.tables import RANDOM, UNSURE
+from pljax.checking import CANNOT_TELL, DRAW, FINGERPRINT, ID, RANDOM, REASON, UNSURE
+from pljax.fitting import CLASSES, LABELS, TO_CHECK, VERIFIED, VOTERS, Results
+from pljax.tables import joined_sets
 
-_MOST_OWN_COLUMNS = 200
-_RESERVED = ("id", "reason", "verified")
+Columns = dict[str, Sequence[object]]
 
 
 def _csv(columns: Mapping[str, Sequence[object]]) -> str:
     return csv_text(columns, zip(*columns.values(), strict=True))
-
-
-def _joined(classes: np.ndarray, sets: np.ndarray) -> list[str]:
-    """Each set as ``cat|dog``. Most rows repeat a set, and each is joined only once."""
-    packed = np.ascontiguousarray(np.packbits(sets, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, index = np.unique(keys, return_index=True, return_inverse=True)
-    joined = np.array(["|".join(classes[sets[row]]) for row in first], object)
-    return joined[index].tolist()
 
 
 def _labels(results: Results) -> str:
@@ -33,43 +26,44 @@ def _labels(results: Results) -> str:
         "probability": results.probability.round(6).tolist(),
         "doubtful": results.doubtful.astype(int).tolist(),
         "miss_probability": np.where(np.isnan(miss), None, miss).tolist(),  # type: ignore[call-overload]
-        "candidates": _joined(results.classes, results.candidates),
+        "candidates": joined_sets(results.classes.tolist(), results.candidates).tolist(),
     }
     if results.table.is_test.any():
         columns["split"] = np.where(results.table.is_test, "test", "train").tolist()
+    columns["accepted"] = results.accepted.astype(int).tolist()
     return _csv(columns)
 
 
-def _to_check(results: Results) -> str:
-    """Without the model's own label, which would sway the checker."""
-    table = results.table
-    rows = np.concatenate([results.random_rows, results.unsure_rows])
-    columns = {
-        "id": [table.ids[row] for row in rows],
-        "reason": [RANDOM] * len(results.random_rows) + [UNSURE] * len(results.unsure_rows),
+def _check_columns(
+    results: Results, rows: np.ndarray, reasons: np.ndarray, tags: Sequence[str]
+) -> Columns:
+    """What ``to-check.csv`` and ``verified.csv`` share: all that finds these rows again."""
+    own = results.survey.answers.columns
+    columns: Columns = {ID: [results.table.ids[row] for row in rows], REASON: reasons.tolist()}
+    columns |= {
+        header: own.cells(header, rows).tolist() for header in own.subject + own.annotations
     }
-    # With one row a vote, the table's own columns would show only the first vote.
-    vote_columns = [name for each in table.found if each.layout == "long" for name in each.columns]
-    if table.sheet is not None:
-        sheet = table.sheet.take(rows)
-        hidden = table.sources["id"] + table.sources["truth"] + vote_columns
-        shown = [name for name in sheet.columns if name not in hidden]
-        for name in shown[:_MOST_OWN_COLUMNS]:
-            header = f"{name} (own)" if name.casefold() in _RESERVED else name
-            columns[header] = sheet.text(name).tolist()
-    if table.sheet is None or vote_columns:
-        columns["candidates"] = _joined(results.classes, results.candidates[rows])
-    columns["verified"] = [""] * len(rows)
-    return _csv(columns)
+    return columns | {DRAW: tags, FINGERPRINT: own.cells(FINGERPRINT, rows).tolist()}
+
+
+def offered_columns(results: Results) -> Columns:
+    """The model's label would sway the checker, and so would a random row's annotations."""
+    offer = results.offer
+    columns = _check_columns(
+        results, offer.rows, np.where(offer.random, RANDOM, UNSURE), offer.tags
+    )
+    for header in results.survey.answers.columns.annotations:
+        columns[header] = np.where(offer.random, "", np.array(columns[header], object)).tolist()
+    return columns | {checking.VERIFIED: [""] * len(offer.rows)}
 
 
 def _rounded(share: float | None) -> float | None:
-    return None if share is None else round(share, 4)
+    return None if share is None or np.isnan(share) else round(float(share), 4)
 
 
 def _voters(results: Results) -> str:
     voters = results.voters
-    columns: dict[str, Sequence[object]] = {
+    columns: Columns = {
         "voter": [each.voter for each in voters],
         "votes": [each.votes for each in voters],
         "accuracy": [_rounded(each.accuracy) for each in voters],
@@ -84,23 +78,47 @@ def _voters(results: Results) -> str:
     return _csv(columns)
 
 
-def _verified(results: Results) -> str:
-    checks = results.checks
-    rows = np.flatnonzero(checks.checked)
-    reasons = np.select([checks.random, checks.unsure], [RANDOM, UNSURE], "")
-    columns = {
-        "id": [results.table.ids[row] for row in rows],
-        "reason": reasons[rows].tolist(),
-        "verified": results.classes[checks.labels[rows]].tolist(),
-    }
+def _classes(results: Results) -> str:
+    """Without random checks, the share is that of the labels, and the rest is empty."""
+    rows = np.bincount(results.labels[results.labelled], minlength=len(results.classes))
+    unknown = np.full((3, len(rows)), np.nan)
+    figures = results.class_figures or (
+        np.vstack([rows / rows.sum(), unknown[1:]]),
+        unknown,
+        unknown,
+    )
+    columns: Columns = {"class": results.classes.tolist(), "rows": rows.tolist()}
+    for name, figure in zip(("share", "precision", "recall"), figures, strict=True):
+        for suffix, values in zip(("", "_low", "_high"), figure, strict=True):
+            columns[name + suffix] = [_rounded(value) for value in values]
     return _csv(columns)
+
+
+def _verified(results: Results) -> str:
+    """The checks whose rows are gone follow the others, as they were read."""
+    survey = results.survey
+    answers = survey.answers
+    rows = np.flatnonzero(answers.answered)
+    reasons = np.where(survey.sample.drawn, RANDOM, answers.reasons)
+    columns = _check_columns(results, rows, reasons[rows], survey.tags[rows].tolist())
+    labels = answers.labels[rows]
+    columns[checking.VERIFIED] = np.where(
+        labels < 0, CANNOT_TELL, results.classes[labels.clip(0)]
+    ).tolist()
+    frame = pd.concat([pd.DataFrame(columns, dtype=object), answers.strays]).fillna("")
+    return csv_text(frame.columns, frame.itertuples(index=False))
 
 
 def fit_tables(results: Results) -> dict[str, str]:
     """Each file's text, by its name."""
-    files = {LABELS: _labels(results), TO_CHECK: _to_check(results)}
+    files = {
+        LABELS: _labels(results),
+        CLASSES: _classes(results),
+        TO_CHECK: _csv(offered_columns(results)),
+    }
     if results.voters:
         files[VOTERS] = _voters(results)
-    if results.checks.checked.any():
+    answers = results.survey.answers
+    if answers.answered.any() or not answers.strays.empty:
         files[VERIFIED] = _verified(results)
     return files

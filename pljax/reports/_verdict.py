@@ -1,18 +1,48 @@
 """A fit in plain words."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from pljax.fitting import TO_CHECK, VERIFIED, Results
+import numpy as np
+
+from pljax.fitting import CHECK_PAGE, TO_CHECK, Results
+
+_MOST_CLASSES = 3
+_FAR_BELOW = 0.15  # the accuracy of all labels; a class that is worse by this much is named
 
 
-def _percents(bounds: list[float]) -> tuple[str, str]:
+class Verdict(NamedTuple):
+    """The findings as sentences, by their topic.
+
+    Attributes:
+      cautions: what might mislead someone who reads only the first two.
+      background: about the sets and the voters.
+    """
+
+    accuracy: list[str]
+    acceptance: str
+    cautions: list[str]
+    background: list[str]
+    next_step: list[str]
+
+    @property
+    def lines(self) -> list[str]:
+        return [*self.accuracy, self.acceptance, *self.cautions, *self.background, *self.next_step]
+
+
+def percents(bounds: Iterable[float]) -> tuple[str, str]:
     """Rounded outward, so that the words never claim more than the figures."""
     low, high = bounds
     return f"{math.floor(100 * low + 1e-9)}%", f"{math.ceil(100 * high - 1e-9)}%"
 
 
-def _quoted(argument: str) -> str:
+def promised(accuracy: float) -> str:
+    return f"{100 * accuracy:g}%"
+
+
+def quoted(argument: str) -> str:
     return f'"{argument}"' if " " in argument else argument
 
 
@@ -33,7 +63,7 @@ def _truth(results: Results) -> str | None:
     if results.table.sheet is None:
         return words
     return (
-        f"{words} To let those rows teach, pass --verified {_quoted(column)}, and add "
+        f"{words} To let those rows teach, pass --verified {quoted(column)}, and add "
         "--random-checks if they were drawn at random."
     )
 
@@ -52,16 +82,21 @@ def _weak_features(results: Results) -> str | None:
 
 def _accuracy(results: Results) -> str | None:
     figures = results.figures
-    low, high = _percents(figures["expected_accuracy_range"])
+    low, high = percents(figures["expected_accuracy_range"])
     if not len(results.least_sure):
         return "Every annotated row is verified."
     labels = "the resolved labels"
     if not results.labelled.all():
         labels = f"the labels of the {results.labelled.sum():,} annotated rows"
-    if "resolved_accuracy_interval" in figures:
+    if results.accuracy is not None:
+        low, high = percents(results.accuracy.measured)
+        judging = f"judging by {_counted(figures['verified_random_rows'], 'verified random row')}"
+        if not (unmeasured := results.accuracy.unmeasured_rows):
+            return f"Between {low} and {high} of {labels} are true, {judging}."
+        others = results.labelled.sum() - unmeasured
         return (
-            f"Between {low} and {high} of {labels} are true, judging by "
-            f"{_counted(figures['verified_random_rows'], 'verified random row')}."
+            f"Nothing is measured for {_counted(unmeasured, 'row')} that the sample was not drawn "
+            f"from. Of the other {others:,} labels, between {low} and {high} are true, {judging}."
         )
     if (results.table.truth[results.least_sure] >= 0).all():
         return None
@@ -72,6 +107,64 @@ def _accuracy(results: Results) -> str | None:
     if results.checks.chosen.any() and not figures["verified_atypical_rows"]:
         words += " If the verified rows were drawn at random, --random-checks lets them measure it."
     return words
+
+
+def _acceptance(results: Results) -> str:
+    checked = int(results.checks.checked.sum())
+    proven = int(results.accepted.sum()) - checked
+    promise = promised(results.promise)
+    if proven:
+        left = len(results.labels) - checked - proven
+        return (
+            f"{checked + proven:,} of {len(results.labels):,} labels are accepted: {checked:,} are "
+            f"verified, and with 95% confidence at least {promise} of the other {proven:,} are "
+            f"true.{f' That leaves {left:,} for a person to look at.' if left else ''}"
+        )
+    accepted = "No label is accepted"
+    if checked:
+        accepted = f"Only the verified labels are accepted ({checked:,})"
+    if not len(results.least_sure):
+        return f"{accepted}."
+    if results.accuracy is None:
+        return f"{accepted}, since only random checks can show that labels are {promise} true."
+    return f"{accepted}, since the random checks do not show that any others are {promise} true."
+
+
+def _doubted_classes(results: Results) -> list[str]:
+    worst_first = sorted(results.doubted_classes.items(), key=lambda each: each[1])
+    return [
+        f"Of the accepted labels {str(results.classes[label])!r}, only about {accuracy:.0%} are "
+        "true. The promise is about all accepted labels together."
+        for label, accuracy in worst_first[:_MOST_CLASSES]
+    ]
+
+
+def _weak_classes(results: Results) -> list[str]:
+    """Those whose precision or recall is surely, and by far, worse than the accuracy."""
+    if results.class_figures is None or results.accuracy is None:
+        return []
+    _, precision, recall = results.class_figures
+    usual = results.accuracy.overall.low
+    weak = []
+    for figure, words in (
+        (precision, "Only {} to {} of the rows labelled {!r} belong to that class."),
+        (recall, "Only {} to {} of the rows that belong to {!r} have that label."),
+    ):
+        estimate, _, high = figure
+        for label in np.flatnonzero((estimate < usual - _FAR_BELOW) & (high < usual)):
+            bounds = percents(figure[1:, label])
+            weak.append((high[label], words.format(*bounds, str(results.classes[label]))))
+    return [words for _, words in sorted(weak)[:_MOST_CLASSES]]
+
+
+def _unclear_rows(results: Results) -> str | None:
+    survey = results.survey
+    if not (count := int((survey.unclear & survey.sample.drawn).sum())):
+        return None
+    return (
+        f"{_counted(count, 'random row')} without a class must count as wrong for the promise, and "
+        "as either for the interval."
+    )
 
 
 def _atypical_checks(results: Results) -> str | None:
@@ -89,7 +182,7 @@ def _sets(results: Results) -> str | None:
     if (basis := figures.get("noise_rate_basis")) is None:
         return None
     rate = figures["noise_rate"]
-    low, high = _percents(figures["noise_rate_interval"])
+    low, high = percents(figures["noise_rate_interval"])
     doubtful = (
         f"Unverified labels that have left their set: {figures['labels_outside_their_set']:,}."
     )
@@ -136,24 +229,79 @@ def _panel(results: Results) -> str | None:
     return " ".join(sentences) or None
 
 
-def _next_step(results: Results, folder: Path | None) -> str:
-    random = len(results.random_rows)
-    if not random and not len(results.unsure_rows):
-        return "No row is left to check."
-    names = [VERIFIED, TO_CHECK] if results.checks.checked.any() else [TO_CHECK]
-    files = " ".join(_quoted(str((folder or Path()) / name)) for name in names)
-    words = (
-        f"Next: fill in the column verified of {TO_CHECK}, and fit again with --verified {files}. "
-        "Its rows teach the model"
+def _outlook(results: Results) -> str | None:
+    """What further checks would cost, and bring."""
+    forecast, at_best, too_weak = results.outlook
+    promise = promised(results.promise)
+    if not results.offer.rows.size:
+        return None
+    if forecast is not None:
+        more = "more " if results.accuracy is not None else ""
+        roughly = float(f"{forecast.gain:.2g}")
+        words = (
+            f"{forecast.checks:,} {more}random checks {'might, at best,' if at_best else 'should'} "
+            f"let about {roughly:,.0f} more labels be accepted at {promise}."
+        )
+        if forecast.checks > results.offer.random.sum():
+            words += f" --checks {forecast.checks} offers them at once."
+        return words
+    if (results.accepted & ~results.checks.checked).any():
+        return "More random checks would let few more labels be accepted."
+    if too_weak:
+        return (
+            f"The annotations look too weak for any number of random checks to show {promise}. Add "
+            "better voters or features, or lower --accept."
+        )
+    return (
+        f"The table is too small to show {promise} by a sample. Check its rows, or lower --accept."
     )
-    return f"{words}, and the random ones measure the accuracy." if random else f"{words}."
 
 
-def verdict(results: Results, folder: Path | None) -> list[str]:
-    """What is measured comes first, and the next step last. `folder` will hold the files."""
-    topics = (_truth, _weak_features, _accuracy, _atypical_checks, _sets, _panel)
-    findings = [words for topic in topics if (words := topic(results))]
-    return [*findings, _next_step(results, folder)]
+def saved_name(results: Results) -> str:
+    """That of the file which the page saves. Each round's differs, so none replaces another."""
+    new = results.offer.round
+    return "checked.csv" if new is None else f"checked-{new.number}.csv"
+
+
+def _next_step(results: Results, folder: Path | None) -> str:
+    offer = results.offer
+    if not offer.rows.size:
+        return "No row is left to check."
+    random = int(offer.random.sum())
+    kinds = {"random": random, "unsure": len(offer.rows) - random}
+    counts = " and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+    rows = f"{counts} {'row' if len(offer.rows) == 1 else 'rows'}"
+    if folder is None:
+        return (
+            f"Next: fill in the column verified of the {rows} in to_check, and fit again with them "
+            "and all earlier checks as verified."
+        )
+    return (
+        f"Next: check the {rows} in {quoted(str(folder / CHECK_PAGE))}, and fit again with the "
+        f"file that it saves as --verified. Or fill in {TO_CHECK}, and fit again with "
+        f"--verified {quoted(str(folder / TO_CHECK))}."
+    )
+
+
+def _said(*sentences: str | None) -> list[str]:
+    return [each for each in sentences if each]
+
+
+def verdict(results: Results, folder: Path | None) -> Verdict:
+    """`folder` will hold the files."""
+    return Verdict(
+        accuracy=_said(_truth(results), _accuracy(results)),
+        acceptance=_acceptance(results),
+        cautions=_said(
+            _weak_features(results),
+            *_doubted_classes(results),
+            *_weak_classes(results),
+            _unclear_rows(results),
+            _atypical_checks(results),
+        ),
+        background=_said(_sets(results), _panel(results)),
+        next_step=_said(_outlook(results), _next_step(results, folder)),
+    )
 
 
 def notes(results: Results) -> list[str]:

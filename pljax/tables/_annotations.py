@@ -106,6 +106,15 @@ def all_candidates(annotations: Sequence[Annotations]) -> np.ndarray:
     return np.logical_or.reduce([each.candidates for each in annotations])
 
 
+def joined_sets(classes: Sequence[str], sets: np.ndarray) -> np.ndarray:
+    """Each set as ``cat|dog``. Most rows repeat a set, and each is joined only once."""
+    packed = np.ascontiguousarray(np.packbits(sets, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+    names = np.array(classes)
+    return np.array(["|".join(names[sets[row]]) for row in first], object)[index]
+
+
 class Checks(NamedTuple):
     """Labels that a person has checked, and why each row was.
 
@@ -113,15 +122,17 @@ class Checks(NamedTuple):
       labels: ``[rows]``, -1 where there is none.
       random: bool ``[rows]``: drawn at random. Only these speak for the other rows.
       unsure: bool ``[rows]``: picked by pljax for being hard. The user has chosen the rest.
+      weight: ``[rows]``: for how many rows a random one stands. It is 1 for the others.
     """
 
     labels: np.ndarray
     random: np.ndarray
     unsure: np.ndarray
+    weight: np.ndarray
 
     @classmethod
     def none(cls, rows: int) -> "Checks":
-        return cls(np.full(rows, -1), np.zeros(rows, bool), np.zeros(rows, bool))
+        return cls(np.full(rows, -1), np.zeros(rows, bool), np.zeros(rows, bool), np.ones(rows))
 
     @property
     def checked(self) -> np.ndarray:
@@ -139,4 +150,5 @@ class Checks(NamedTuple):
 
     def only(self, rows: np.ndarray) -> "Checks":
         """Without the checks outside this mask."""
-        return Checks(np.where(rows, self.labels, -1), self.random & rows, self.unsure & rows)
+        labels = np.where(rows, self.labels, -1)
+        return Checks(labels, self.random & rows, self.unsure & rows, self.weight)

@@ -24,6 +24,7 @@ from pljax.tables._workbook import read_workbook
 from pljax.tables.layouts import LAYOUTS
 
 _PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
+_PANELS = ("raters", "rules")  # the layouts with a column for each voter
 
 
 def _roles_of(named: dict[str, Any]) -> Roles:
@@ -100,9 +101,28 @@ def read_features(frame: pd.DataFrame, said: Annotations) -> Table:
 
 
 class NewRows(NamedTuple):
+    """`strange_voters` are columns that seem to vote in the place of the fit's own."""
+
     features: Any
     ids: list[str]
     annotations: list[Annotations]
+    strange_voters: Sequence[str] = ()
+
+
+def _strange_voters(sheet: Sheet, reading: dict[str, Any]) -> list[str]:
+    """One such column may just be the truth, so where all voters are absent it takes two."""
+    panels = [each for each in reading.get("annotations", []) if each["layout"] in _PANELS]
+    voters = [sheet.find(name) for each in panels for name in each["columns"]]
+    if all(voters):
+        return []
+    known = {*voters, *(sheet.find(each["name"]) for each in reading["encoding"])}
+    classes = [name.lower() for name in reading["classes"]]
+    strangers = [
+        name
+        for name in sheet.columns
+        if name not in known and sheet.sample(name).str.lower().isin(classes).mean() > 0.5
+    ]
+    return strangers if any(voters) or len(strangers) > 1 else []
 
 
 def _still_there(sheet: Sheet, reading: dict[str, Any]) -> list[Found]:
@@ -111,7 +131,7 @@ def _still_there(sheet: Sheet, reading: dict[str, Any]) -> list[Found]:
     for stored in reading.get("annotations", []):
         columns = [own for name in stored["columns"] if (own := sheet.find(name))]
         absent = [name for name in stored["columns"] if not sheet.find(name)]
-        if absent and (not columns or stored["layout"] not in ("raters", "rules")):
+        if absent and (not columns or stored["layout"] not in _PANELS):
             continue
         if absent:
             sheet.notes.append(f"It lacks {listing(absent)}. Only the fit's own columns vote.")
@@ -169,4 +189,4 @@ def read_new(source: Any, reading: dict[str, Any], **named: Any) -> NewRows:
     frame = frame_for(sheet, columns, reading.get("notation") or {})
     for note in sheet.notes:
         warnings.warn(f"{sheet.path}: {note}", InputWarning, stacklevel=1)
-    return NewRows(frame, ids, annotations)
+    return NewRows(frame, ids, annotations, _strange_voters(opened, reading))

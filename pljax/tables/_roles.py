@@ -168,6 +168,7 @@ def table_of(
                 f"Not used, since they differ among an example's votes: {listing(varying)}."
             )
         free = [name for name in free if name not in varying]
+        sheet.columns = {name: each for name, each in sheet.columns.items() if name not in varying}
     id_like = sorted(
         (name for name in free if _is_id(sheet, name)), key=lambda n: n == sheet.index == "index"
     )

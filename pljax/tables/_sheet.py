@@ -87,9 +87,12 @@ class Sheet:
             raise unknown_name("column", name, self.columns)
         return found
 
-    def text(self, name: str) -> pd.Series:
+    def text(self, name: str, rows: np.ndarray | None = None) -> pd.Series:
         column = self.columns[name]
-        if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
+        is_whole = pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all()
+        if rows is not None:
+            column = column.iloc[rows]
+        if is_whole:
             column = column.map("{:.0f}".format, na_action="ignore")
         return column.astype("string[pyarrow]").fillna("").str.strip()
 

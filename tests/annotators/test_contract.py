@@ -81,7 +81,7 @@ def test_its_trusted_opinions_beat_the_features_alone(kind, informative):
 
 def test_its_account_names_its_voters_and_how_often_it_misses(kind):
     source, annotations = fitted(kind)
-    checks = Checks(TRUTH, np.ones(ROWS, bool), np.zeros(ROWS, bool))
+    checks = Checks(TRUTH, np.ones(ROWS, bool), np.zeros(ROWS, bool), np.ones(ROWS))
     account = source.account(annotations, np.eye(4)[TRUTH], checks)
     assert [each.voter for each in account.voters] == annotations.voters
     missed = ~annotations.candidates[np.arange(ROWS), TRUTH][annotations.candidates.any(1)]

@@ -56,7 +56,7 @@ def test_copies_of_a_voter_are_worth_one(distinct, copies):
     random = np.random.default_rng(0)
     truth = random.integers(0, 4, 20_000)
     matrix = np.stack([answers(truth, 0.7, random) for _ in range(distinct)] * copies, 1)
-    worth = panel_worth(counts_of(matrix, 4), truth)
+    worth = panel_worth(counts_of(matrix, 4), truth, np.ones(len(truth)))
     assert worth == pytest.approx((6, distinct), rel=0.05)
 
 

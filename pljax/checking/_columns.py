@@ -1,0 +1,86 @@
+"""The columns of a file of checks: pljax's own, and those that show and identify a user's row."""
+
+import functools
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from pljax.features import row_fingerprints
+from pljax.tables import Table, joined_sets
+
+ID, REASON, DRAW, FINGERPRINT, VERIFIED = "id", "reason", "draw", "fingerprint", "verified"
+RANDOM, UNSURE = "random", "unsure"
+CANDIDATES = "candidates"
+
+_MOST_SHOWN = 200
+
+
+def hashed(values: Collection[object] | pd.Series) -> np.ndarray:
+    """A 64-bit number for each of these texts."""
+    return pd.util.hash_array(np.array(values, object))
+
+
+def _header(name: str) -> str:
+    return f"{name} (own)" if name.casefold() in (ID, REASON, DRAW, FINGERPRINT, VERIFIED) else name
+
+
+class OwnColumns:
+    """A table as a checker gets to see it. The columns go by their headers in a file of checks.
+
+    Attributes:
+      subject: those that say what a row is: its features, and whatever else the table has.
+      annotations: those that would sway a checker.
+    """
+
+    def __init__(self, table: Table, hidden: Collection[str] = ()) -> None:
+        """The `hidden` columns hold checks themselves."""
+        self.table = table
+        # With one row a vote, the table's own columns would show only the first vote.
+        is_long = any(each.layout == "long" for each in table.found)
+        voting = [name for each in table.found for name in each.columns]
+        withheld = {*table.sources["id"], *table.sources["truth"], *hidden, *voting}
+        names = [] if table.sheet is None else list(table.sheet.columns)
+        subject = [name for name in names if name not in withheld][:_MOST_SHOWN]
+        self._voting = [] if is_long or not names else voting
+        self._names = {_header(name): name for name in names if name in subject + self._voting}
+        self.subject = [_header(name) for name in subject]
+        self.annotations = [_header(name) for name in self._voting[:_MOST_SHOWN]]
+        if not self.annotations:
+            self.annotations = [f"{CANDIDATES} (all)" if CANDIDATES in subject else CANDIDATES]
+
+    @property
+    def features(self) -> list[str]:
+        return [header for header in self.subject if self._names[header] in self.table.kinds]
+
+    def kind(self, header: str) -> str | None:
+        return self.table.kinds.get(self._names[header])
+
+    def cells(self, header: str, rows: np.ndarray) -> np.ndarray:
+        """As text."""
+        table = self.table
+        if header == FINGERPRINT:
+            # The letter keeps a spreadsheet from taking it for a number.
+            return np.array([f"f{each:016x}" for each in self.fingerprints[rows].tolist()], object)
+        if table.sheet is None or header not in self._names:
+            return joined_sets(table.classes, table.candidates[rows])
+        return table.sheet.text(self._names[header], rows).to_numpy(object)
+
+    @functools.cached_property
+    def fingerprints(self) -> np.ndarray:
+        """A 64-bit number for each row, from its features and annotations. Files store it."""
+        table = self.table
+        if table.sheet is None:
+            is_sparse = scipy.sparse.issparse(table.features)
+            return row_fingerprints([table.features.tocsr() if is_sparse else table.features])
+        fingerprints = np.zeros(len(table.ids), np.uint64)
+        for name in sorted([*table.kinds, *self._voting]):
+            if table.kinds.get(name) in ("number", "date"):
+                # Formats differ in the last digits, and in how they write a gap.
+                numbers = np.nan_to_num(table.features[name].to_numpy(np.float32), nan=np.inf)
+                column = pd.util.hash_array(numbers + np.float32(0))
+            else:
+                column = hashed(table.sheet.text(name))
+            fingerprints = pd.util.hash_array(fingerprints ^ column)
+        return fingerprints
