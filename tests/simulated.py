@@ -48,6 +48,21 @@ def with_gold(frame, truth, rows):
     return frame.assign(gold=np.where(known, truth, ""))
 
 
+def graded_panel(rows=1500, seed=0):
+    """Five voters who nearly always know the easy rows, and guess at the hard fifth."""
+    random = np.random.default_rng(seed)
+    labels = random.integers(0, 4, rows)
+    accuracy = np.where(random.random(rows) < 0.2, 0.3, 0.93)
+    columns = {f"rater_{number}": NAMES[answers(labels, accuracy, random)] for number in range(5)}
+    ids = [f"r{row}" for row in range(rows)]
+    return pd.DataFrame({"id": ids, **columns}), pd.Series(NAMES[labels], ids)
+
+
+def answered(to_check, truth):
+    """The rows to check, filled in from a Series by id."""
+    return to_check.assign(verified=to_check.id.map(truth))
+
+
 def votes_of(kind, matrix, classes):
     """Annotations from ``[rows, voters]``, with -1 for no vote."""
     row, voter = np.nonzero(matrix >= 0)

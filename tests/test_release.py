@@ -9,6 +9,7 @@ import pytest
 
 import pljax
 from pljax import data
+from pljax.errors import InputWarning
 from tests.helpers import FIXTURES
 
 FITS = sorted(folder.name for folder in FIXTURES.glob("fit-*"))
@@ -61,7 +62,17 @@ def test_a_stored_fit_goes_on_with_its_checks(cli, tmp_path):
     shutil.copytree(FIXTURES / "fit-2-votes", tmp_path, dirs_exist_ok=True)
     out = tmp_path / "out"
     checks = pd.read_csv(out / "verified.csv")
-    outcome = cli("fit", tmp_path / "rows.csv", "--verified", out / "verified.csv", "--out", out)
-    assert outcome.status == 0
-    pd.testing.assert_frame_equal(pd.read_csv(out / "verified.csv"), checks)
-    assert pljax.load(out).summary["verified_random_rows"] == (checks.reason == "random").sum()
+    for flags in (["--verified", out / "verified.csv"], []):
+        assert cli("fit", tmp_path / "rows.csv", *flags, "--out", out).status == 0
+        pd.testing.assert_frame_equal(pd.read_csv(out / "verified.csv")[checks.columns], checks)
+        assert pljax.load(out).summary["verified_random_rows"] == (checks.reason == "random").sum()
+
+
+def test_stored_checks_are_not_laid_on_other_rows_with_their_ids(tmp_path):
+    shutil.copytree(FIXTURES / "fit-2-votes", tmp_path, dirs_exist_ok=True)
+    rows = pd.read_csv(tmp_path / "rows.csv")
+    renumbered = rows[::-1].reset_index(drop=True).assign(id=rows.id)
+    with pytest.warns(InputWarning, match="match no single row"):
+        fitted = pljax.fit(renumbered, out=tmp_path / "out")
+    assert fitted.summary["verified_rows"] <= 2  # those whose sets no other row has
+    assert len(pd.read_csv(tmp_path / "out" / "verified.csv")) == 40

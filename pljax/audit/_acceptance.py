@@ -83,8 +83,9 @@ def accepted_rows(
       >>> drawn = np.arange(1000) % 10 == 0
       >>> draw = Draw(np.full(1000, -np.log(0.9)), np.ones(1000, bool), drawn)
       >>> sample, wrong = Sample.of([draw], ~drawn), np.arange(1000) >= 800
-      >>> int(accepted_rows(sample, np.linspace(1, 0.5, 1000), wrong, 0.9).sum())
-      747
+      >>> accepted = accepted_rows(sample, np.linspace(1, 0.5, 1000), wrong, 0.9)
+      >>> int(accepted.sum()), int(wrong[accepted].sum())
+      (738, 18)
     """
     if not sample.drawn.any():
         return np.zeros(len(confidence), bool)

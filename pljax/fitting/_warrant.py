@@ -60,8 +60,8 @@ def _vote_traits(observed: Observed, voters: Sequence[str]) -> dict[str, np.ndar
             stances[name][own.row] = "differs"
             stances[name][own.row[own.label == labels[own.row]]] = "agrees"
 
-    traits = {f"the votes of {name!r}": each for name, each in stances.items()}
-    traits["who votes"] = has_stranger
+    traits = {"who votes": has_stranger}
+    traits |= {f"the votes of {name!r}": each for name, each in stances.items()}
     traits["the number of candidates"] = all_candidates(observed.annotations).sum(1).astype(float)
     return traits
 

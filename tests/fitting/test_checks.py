@@ -30,7 +30,15 @@ def test_the_checking_loop(cli, tmp_path):
     first = pljax.load(out).labels
     check = pd.read_csv(out / "to-check.csv")
     assert check.reason.value_counts().to_dict() == {"random": 100, "unsure": 50}
-    assert check.columns.tolist() == ["id", "reason", *frame.columns, "verified"]
+    assert check.columns.tolist() == [
+        "id",
+        "reason",
+        *frame.columns,
+        "draw",
+        "fingerprint",
+        "verified",
+    ]
+    assert check.candidates.isna().tolist() == [True] * 100 + [False] * 50
     assert first.probability[check.id[100:] - 1].mean() < first.probability.mean() - 0.2
     check.assign(verified=truth[check.id - 1]).to_csv(out / "to-check.csv", index=False, sep=";")
 
@@ -137,12 +145,12 @@ def test_the_next_step_works_as_it_is_printed(cli, tmp_path):
     PANEL.to_csv(tmp_path / "a.csv", index=False)
     out = tmp_path / "out"
     flags = ""
-    for verified_rows in (0, 150, 200):
+    for verified_rows in (0, 150, 300):
         summary = json.loads(cli("fit", tmp_path / "a.csv", flags, "--json --out", out).out)
         assert summary["verified_rows"] == verified_rows
         rows = pd.read_csv(out / "to-check.csv")
         rows.assign(verified=TRUTH[rows.id - 1]).to_csv(out / "to-check.csv", index=False)
-        flags = re.search(r"--verified .*\.csv", summary["verdict"][-1])[0]
+        flags = re.search(r"--verified \S*\.csv", summary["verdict"][-1])[0]
 
 
 def test_no_check_scores_itself():

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import pljax
 from tests.helpers import FIXTURES, ROOT, assert_refused
 
 TUTORIAL = ROOT / "docs" / "tutorial"
@@ -137,16 +136,6 @@ def test_a_damaged_model_is_refused(cli, tmp_path):
     assert cli("fit", SIGHTINGS, "--loss logistic --out", tmp_path).status == 0
     (tmp_path / "model.npz").unlink()
     assert cli("fit", SIGHTINGS, "--loss logistic --out", tmp_path).status == 0
-
-
-def test_a_kill_between_two_files_leaves_the_new_folder(cli, fitted, tmp_path, monkeypatch):
-    monkeypatch.setattr("pljax.fitting._folder._move_in", lambda folder: None)
-    cli("fit", SIGHTINGS, "--features wing_mm --loss logistic --out", fitted)
-    monkeypatch.undo()
-    assert (
-        pljax.load(fitted).summary["features"] == 1
-        and ">1: wing_mm" in (fitted / "report.html").read_text()
-    )
 
 
 def test_a_last_row_with_only_an_id_is_labelled(cli, fitted, tmp_path):

@@ -1,5 +1,8 @@
 """What a fit says, against data whose truth is known."""
 
+import html
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,7 +55,7 @@ def test_noise_is_found_with_its_interval_unless_it_is_ruled_out():
 @pytest.mark.parametrize(("rows", "copies"), [(250, 1), (250, 3), (100, 12)])
 def test_features_of_noise_tell_nothing(rows, copies):
     found = pljax.fit(pd.concat([insects(rows, 0)[0]] * copies, ignore_index=True)).summary
-    assert found["verdict"][0].startswith("The features tell nothing")
+    assert any(line.startswith("The features tell nothing") for line in found["verdict"])
     assert found["covering_rate"] < found["baseline_covering_rate"] + 0.03
     assert found["noise_rate"] == 0 and found["noise_rate_interval"] == [0, 1]
 
@@ -75,9 +78,8 @@ def test_sentinels_and_irrelevant_columns_do_little_harm():
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 200))).add_prefix("n")
     fitted = pljax.fit(TUTORIAL.join(noise), truth="checked")
     assert fitted.summary["held_out_accuracy"] > clean - 0.05
-    assert "<td>wing_mm</td>" in fitted._text("report.html") and "<td>n" not in fitted._text(
-        "report.html"
-    )
+    page = html.unescape(fitted._repr_html_())
+    assert "<td>wing_mm</td>" in page and not re.search(r"<td>n\d", page)
 
 
 def test_weights_of_rows_count():

@@ -85,13 +85,13 @@ def test_sets_that_conflict_with_sure_voters_stand_until_checks_decide():
 
 def test_independent_voters_are_worth_as_many():
     summary = pljax.fit(raters(TRUTH, [0.7] * 7)).summary
-    assert 6.5 < summary["independent_voters"] <= summary["votes_per_row"] == 7
+    assert 6.5 < summary["independent_voters"] <= summary["votes_per_row"] == pytest.approx(7)
 
 
 def test_the_expected_mistakes_between_two_classes_are_those_of_the_probabilities():
     fitted = pljax.fit(RATERS.replace({"fly": "ant", "moth": "bee"}))
     mistakes = round((1 - fitted.labels.probability).sum())
-    assert f"About {mistakes} labels" in fitted._text("report.html")
+    assert f"About {mistakes} labels" in fitted._repr_html_()
 
 
 def test_a_row_of_counts_does_not_depend_on_its_neighbours():

@@ -117,7 +117,7 @@ def test_a_fit_keeps_a_class_that_nobody_names_and_refuses_a_check_of_another():
     classes = ["cat", "dog", "fox", "owl"]
     predicted = pljax.fit(TABLE, classes=classes).predict(TABLE, probabilities=True)
     assert [name for name in predicted if name.startswith("p_")] == [f"p_{c}" for c in classes]
-    with pytest.raises(InputError, match="not among --classes"):
+    with pytest.raises(InputError, match="none of the classes"):
         pljax.fit(TABLE, classes=classes, verified=pd.DataFrame({"id": [1], "verified": "emu"}))
 
 

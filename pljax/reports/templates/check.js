@@ -63,14 +63,16 @@ function plain(text) {
   return text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 }
 
-// Those that hold every word. A name that is, ends or begins with the query comes first.
+// Those that hold every word. The more a name is the query itself, the earlier it comes.
 function classesLike(query) {
   const words = query.split(/\s+/);
-  const rank = (name) => [name === query, name.endsWith(` ${query}`), name.startsWith(query), true];
+  const rank = (name) =>
+    [name === query, name.endsWith(` ${query}`), name.startsWith(query), name.includes(query), true]
+      .indexOf(true);
   return task.classes
     .map((each) => ({ each, name: plain(each.name) }))
     .filter(({ name }) => words.every((word) => name.includes(word)))
-    .sort((a, b) => rank(a.name).indexOf(true) - rank(b.name).indexOf(true))
+    .sort((a, b) => rank(a.name) - rank(b.name))
     .map(({ each }) => each);
 }
 
