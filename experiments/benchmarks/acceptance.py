@@ -52,8 +52,12 @@ class Checker:
         return self.fit()
 
     def plain_sample(self, count):
-        random = np.random.default_rng(self.options.seed)
-        return self.answer(random.permutation(len(self.truth))[:count])
+        """From the random numbers of pljax's rounds, so that luck cancels in the comparison."""
+        left = np.ones(len(self.truth))
+        for number in range(1, count // ROUND + 1):
+            random = np.random.default_rng([self.options.seed, number])
+            left[audit.draw_rows(left, ROUND, random)] = 0
+        return self.answer(np.flatnonzero(left == 0))
 
     def next_round(self):
         """Only the random rows, so that a round costs what as many plain checks do."""

@@ -12,9 +12,9 @@ from pljax.audit._likeness import differ
 from pljax.audit._planning import (
     Forecast,
     checks_needed,
+    hoped_confidence,
     pick_unsure_rows,
     priorities,
-    sharpened,
 )
 from pljax.audit._sample import Draw, Sample, draw_rows, exposure_after, top_up
 

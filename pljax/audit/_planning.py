@@ -54,12 +54,20 @@ def priorities(
     return priority * np.minimum(doubt, doubt[hopeful].max())
 
 
-def sharpened(confidence: np.ndarray, mean: float) -> np.ndarray:
-    """With each chance of an error raised to one power, so that the confidence has this mean."""
+def hoped_confidence(confidence: np.ndarray, mean: float, calibrated: bool) -> np.ndarray:
+    """What it would be if the labels had this `mean` accuracy. The ranking stays.
+
+    Until checks have `calibrated` it, it is too flat to say where the errors lie. They are then
+    taken to grow with the square of the rank.
+    """
+    error_rate = np.clip(1 - mean, 1e-4, 1 - 1e-3)
+    if not calibrated:
+        rank = np.argsort(np.argsort(-confidence)) / len(confidence)
+        return (1 - 3 * error_rate * rank**2).clip(0)
     errors = (1 - confidence).clip(1e-6, 1 - 1e-3)
 
     def surplus(log_power: float) -> float:
-        return np.mean(errors ** np.exp(log_power)) - np.clip(1 - mean, 1e-4, 1 - 1e-3)
+        return np.mean(errors ** np.exp(log_power)) - error_rate
 
     return 1 - errors ** np.exp(scipy.optimize.brentq(surplus, -20, 20))
 

@@ -110,7 +110,7 @@ def top_up(
 def draw_rows(rates: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     """Up to `count` rows, one after another, by their `rates`. Any first few are a sample too."""
     rows = np.flatnonzero(rates)
-    waits = random.exponential(size=len(rows)) / rates[rows]
+    waits = random.exponential(size=len(rates))[rows] / rates[rows]
     return rows[np.argsort(waits)[:count]]
 
 

@@ -164,6 +164,7 @@ def calibrate(
     leeway: float,
     checks: Checks,
     held_out_weight: np.ndarray,
+    informative: bool,
     seed: int,
 ) -> Calibrated:
     """Corrects the `prior` weights by the checks.
@@ -174,6 +175,7 @@ def calibrate(
       leeway: how freely many checks may overrule it.
       checks: no learner may have been taught one before it scored that row.
       held_out_weight: each row's sample weight, or 0 if it is not held out.
+      informative: the features tell something.
       seed: for the folds of the checks.
     """
     opinions = evidence.opinions
@@ -196,7 +198,7 @@ def calibrate(
 
     rows = _sample(evidence.annotated, seed)
     resolved = _held_out(calibration.probabilities(evidence), opinions, teach, teachers, rows)
-    if not checks.random.any() or not held_out[checks.random].all():
+    if not (informative and checks.random.any() and held_out[checks.random].all()):
         return Calibrated(calibration, resolved, None)
     by_features = softmax(calibration.features_only.scores(evidence.features))
     predicted = _held_out(by_features, evidence.features, teach_features, features_teachers, rows)

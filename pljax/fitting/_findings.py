@@ -10,6 +10,9 @@ from pljax.fitting._calibration import HeldOut
 from pljax.fitting._pipeline import Fit
 
 
+_MOST = 0.5  # of the rows
+
+
 class Audited(NamedTuple):
     """The annotated rows as `pljax.audit` takes them. No label here has seen its own check.
 
@@ -117,7 +120,7 @@ class Outlook(NamedTuple):
     Attributes:
       forecast: None if no number of them is worth the work.
       at_best: it holds only if the accuracy lies at the upper end of its range.
-      too_weak: even then hardly any labels are accurate enough.
+      too_weak: even then most labels are not accurate enough.
     """
 
     forecast: audit.Forecast | None
@@ -136,6 +139,6 @@ def outlook(
 
     if expected := forecast(audited.confidence):
         return Outlook(expected, at_best=False, too_weak=False)
-    hoped = audit.sharpened(audited.confidence, at_most)
+    hoped = audit.hoped_confidence(audited.confidence, at_most, bool(audited.sample.drawn.any()))
     promising = hoped >= audit.lowest_expected(hoped, accuracy)
-    return Outlook(forecast(hoped), at_best=True, too_weak=bool(promising.mean() < 0.5))
+    return Outlook(forecast(hoped), at_best=True, too_weak=bool(promising.mean() < _MOST))

@@ -153,6 +153,7 @@ def _finished(
         leeway=max(each.leeway for each in trust.values()),
         checks=rows.checks.calibrating,
         held_out_weight=rows.sample_weight * held_out,
+        informative=informative,
         seed=options.seed,
     )
     probabilities = resolved.probabilities.copy()

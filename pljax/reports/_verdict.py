@@ -236,12 +236,13 @@ def _outlook(results: Results) -> str | None:
     if not results.offer.rows.size:
         return None
     if forecast is not None:
-        more = "more " if results.accuracy is not None else ""
         roughly = float(f"{forecast.gain:.2g}")
-        words = (
-            f"{forecast.checks:,} {more}random checks {'might, at best,' if at_best else 'should'} "
-            f"let about {roughly:,.0f} more labels be accepted at {promise}."
-        )
+        gain = f"let about {roughly:,.0f} more labels be accepted at {promise}."
+        if results.accuracy is None:
+            return f"As a rough guess, {forecast.checks:,} random checks might {gain}"
+        words = f"{forecast.checks:,} more random checks should {gain}"
+        if at_best:
+            words = f"With luck, {forecast.checks:,} more random checks would {gain}"
         if forecast.checks > results.offer.random.sum():
             words += f" --checks {forecast.checks} offers them at once."
         return words
