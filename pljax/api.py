@@ -186,7 +186,9 @@ def _survey(
         fitting.recover(folder)
         stored = fitting.stored_checks(folder)
         ledger = checking.Ledger.read(folder)
-    answers = checking.read_answers(verified, table, random=random_checks, stored=stored)
+    answers = checking.read_answers(
+        verified, table, random=random_checks, stored=stored, digests=ledger.digests
+    )
     for path in answers.files:
         ledger = ledger.with_rounds(checking.Ledger.read(path.parent).rounds)
     return checking.survey(answers, ledger)

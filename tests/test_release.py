@@ -74,5 +74,5 @@ def test_stored_checks_are_not_laid_on_other_rows_with_their_ids(tmp_path):
     renumbered = rows[::-1].reset_index(drop=True).assign(id=rows.id)
     with pytest.warns(InputWarning, match="match no single row"):
         fitted = pljax.fit(renumbered, out=tmp_path / "out")
-    assert fitted.summary["verified_rows"] <= 2  # those whose sets no other row has
+    assert fitted.summary["verified_rows"] == 0
     assert len(pd.read_csv(tmp_path / "out" / "verified.csv")) == 40

@@ -2,9 +2,9 @@
 
 Take the rows down to some confidence, and suppose that too many of their open labels are wrong. A
 gambler stakes on each drawn label being right, at odds that are then fair at best. The wealth is at
-most a martingale that starts at 1, both as rows are added in the order of their confidence and as
-rounds are added. By Ville's inequality, such a one reaches 20 in at most 5% of all samples. So a
-wealth of 20 refutes the supposition, and the labels are accepted.
+most a martingale that starts at 1, as rows are added in the order of their confidence. By Ville's
+inequality, such a one reaches 20 in at most 5% of all samples. So a wealth of 20 refutes the
+supposition, and the labels are accepted. docs/checks.md says how far this holds over rounds.
 """
 
 import numpy as np
@@ -27,15 +27,21 @@ _SHARE_WITH_FULL_RISK = 0.7
 def log_returns(sample: Sample, wrong: np.ndarray, accuracy: float, floor: float) -> np.ndarray:
     """``[rows, bets]``: what each row that is not open adds to the logarithm of the wealth.
 
-    A row's stake is the smaller the greater its exposure, so that all labels count alike. The rows
-    with less exposure than `floor` must be left out, since they could lose more than there is.
+    Let z be a label's error (0 or 1) less the promised rate, and x = z × stake / exposure. A round
+    of exposure h multiplies the wealth by ``exp(x h)`` if it passes the row over. If it draws the
+    row, the factor is ``(1 - exp(-h (1 - x))) / (1 - exp(-h))``, which makes the mean 1. The open
+    rows together give ``exp(stake × Σ z)``. That is at least 1 if too many of them are wrong, so it
+    is left out.
+
+    A factor could be negative in a row with less exposure than `floor`. Such rows must not count.
     """
     excess = wrong - (1 - accuracy)
-    loss = np.outer(excess * floor / sample.exposure.clip(floor), _STAKES / accuracy)
-    returns = loss * sample.survived[:, None]
-    drawn_with = sample.drawn_with[sample.drawn, None]
-    kept = np.expm1(-drawn_with * (1 - loss[sample.drawn])) / np.expm1(-drawn_with)
-    returns[sample.drawn] += np.log(kept)
+    stakes = floor * _STAKES / accuracy
+    x = np.outer(excess / sample.exposure.clip(floor), stakes)
+    returns = x * sample.survived[:, None]
+    drawn = sample.drawn
+    h = sample.drawn_with[drawn, None]
+    returns[drawn] += np.log(np.expm1(-h * (1 - x[drawn])) / np.expm1(-h))
     return returns * ~sample.open[:, None]
 
 
@@ -104,9 +110,9 @@ def threshold_for_new_rows(
     The arguments are as in `accepted_rows`. Here no row can be left out for its low chance, since
     new rows like it would be accepted. So the stakes follow the lowest chance of a promising row.
     """
-    rows = np.flatnonzero(sample.drawn | (sample.survived > 0))
     if not sample.drawn.any():
         return np.inf
+    rows = np.flatnonzero(sample.exposure)
     sample = sample.take(rows)
     confidence = confidence[rows]
     promising = confidence >= lowest_expected(confidence, accuracy)

@@ -7,8 +7,15 @@ belong to it, and how many of the others, which takes far fewer than to count th
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse
 
-from pljax.audit._intervals import TAIL, proportion_interval, simulated_counts, weighted_proportion
+from pljax.audit._intervals import (
+    TAIL,
+    Groups,
+    proportion_interval,
+    simulated_counts,
+    weighted_proportion,
+)
 from pljax.audit._sample import Sample
 
 _JEFFREYS = (0.5, 0.5)
@@ -31,31 +38,57 @@ def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
 
 
-def _by_label(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """``[k, k]``: the sums of `values` over the rows with each label."""
-    sums = np.zeros((values.shape[1],) * 2)
-    np.add.at(sums, labels, values)
-    return sums
+def _table(labels: np.ndarray, truth: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
+    """``[k, k]``: the weights of the rows that have a truth, summed by label and true class."""
+    known = truth >= 0
+    cells = labels[known] * classes + truth[known]
+    return np.bincount(cells, weights[known], classes**2).reshape(classes, classes).astype(float)
+
+
+def _scaled(table: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    return table * (sums / table.sum(1).clip(1e-300))[:, None]
 
 
 def _expected_table(sample: Sample, probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The rows without a `truth`, by their label and their true class.
+    """``[k, k]``: the rows without a `truth`, by their label and their true class.
 
-    The model's own expectation counts as one more check of each label.
+    A label's rows are split as its drawn ones are, with the model's expectation as one more check.
     """
+    rows, classes = probabilities.shape
     labels = probabilities.argmax(1)
-    is_true = _one_hot(truth, probabilities.shape[1])
-    unknown = truth < 0
-    by_model = _by_label(labels[unknown], probabilities[unknown])
-    rows = by_model.sum(1, keepdims=True)
+    unknown_by_label = scipy.sparse.csr_array(
+        (truth < 0, (labels, np.arange(rows))), (classes, rows)
+    )
+    by_model = unknown_by_label @ probabilities
+    sizes = by_model.sum(1)
 
     weights = sample.odds_against * sample.drawn
-    withdrawn = _by_label(labels, sample.withdrawn[:, None] * is_true)
-    table = _by_label(labels, weights[:, None] * is_true)
-    table += weights[sample.drawn].mean() * by_model / rows.clip(1)
-    table *= (rows + withdrawn.sum(1, keepdims=True)) / table.sum(1, keepdims=True).clip(1e-12)
-    table = (table - withdrawn).clip(0) + 1e-9 * by_model
-    return table * rows / table.sum(1, keepdims=True).clip(1e-300)
+    one_check = np.full(classes, weights[sample.drawn].mean())
+    by_checks = _table(labels, truth, weights, classes) + _scaled(by_model, one_check)
+    withdrawn = _table(labels, truth, sample.withdrawn, classes)
+    table = (_scaled(by_checks, sizes + withdrawn.sum(1)) - withdrawn).clip(0)
+    return _scaled(table + 1e-9 * by_model, sizes)
+
+
+def _hits_and_misses(
+    sample: Sample, guesses: np.ndarray, truth: np.ndarray, classes: int
+) -> list[np.ndarray]:
+    """``[simulations, k]``: each class's covered rows with its label, and with another."""
+
+    def with_the_rest(counts: np.ndarray) -> np.ndarray:
+        return np.concatenate([counts, counts.sum() - counts])
+
+    rows = np.flatnonzero(~sample.open)
+    is_guess = _one_hot(guesses[rows], classes)
+    covered = guesses[sample.covered]
+    odds = np.bincount(covered, sample.odds_against[sample.covered], classes)
+    groups = Groups(
+        members=np.hstack([is_guess, ~is_guess]),
+        covered=with_the_rest(np.bincount(covered, minlength=classes)),
+        odds_against=with_the_rest(odds),
+    )
+    outcomes = np.tile(_one_hot(truth[rows], classes), 2)
+    return np.hsplit(simulated_counts(sample.take(rows), groups, outcomes, _JEFFREYS), 2)
 
 
 def _with_bounds(estimate: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
@@ -78,27 +111,22 @@ def class_figures(
     """
     rows, classes = probabilities.shape
     known = truth >= 0
-    sample = sample._replace(drawn_with=sample.drawn_with * known)
-    sample = sample._replace(survived=sample.survived * (known | sample.open))
-    is_label = _one_hot(labels, classes)
-    is_true = _one_hot(truth, classes)
-    labelled = is_label.sum(0)
-    known_hits = (is_label & is_true).sum(0)
-    known_misses = (~is_label & is_true).sum(0)
-
-    table = _expected_table(sample, probabilities, truth)
-    expected_hits = known_hits + table.diagonal()
-    expected_members = known_hits + known_misses + table.sum(0)
-
-    is_guess = _one_hot(probabilities.argmax(1), classes)
-    both = simulated_counts(
-        sample, np.hstack([is_guess, ~is_guess]), np.hstack([is_true, is_true]), _JEFFREYS
+    # A drawn row without an answer tells nothing about any one class.
+    sample = sample._replace(
+        drawn_with=sample.drawn_with * known, survived=sample.survived * (known | sample.open)
     )
-    hits = known_hits + both[:, :classes]
-    misses = known_misses + both[:, classes:]
-    unmeasured = ~known & ~sample.covered
-    most_hits = hits + is_label[unmeasured].sum(0)
-    most_misses = misses + (~is_label[unmeasured]).sum(0)
+    labelled = np.bincount(labels, minlength=classes)
+    known_table = _table(labels, truth, np.ones(rows), classes)
+    expected_table = known_table + _expected_table(sample, probabilities, truth)
+    expected_hits = expected_table.diagonal()
+    expected_members = expected_table.sum(0)
+
+    hits, misses = _hits_and_misses(sample, probabilities.argmax(1), truth, classes)
+    hits = hits + known_table.diagonal()
+    misses = misses + known_table.sum(0) - known_table.diagonal()
+    unmeasured = np.bincount(labels[~known & ~sample.covered], minlength=classes)
+    most_hits = hits + unmeasured
+    most_misses = misses + unmeasured.sum() - unmeasured
     return ClassFigures(
         share=_with_bounds(expected_members, hits + misses, most_hits + most_misses) / rows,
         precision=_with_bounds(

@@ -9,7 +9,7 @@ from pljax.audit._sample import Sample
 
 TAIL = 0.025
 _SIMULATIONS = 4000
-_MOST_ENTRIES = 4 * 10**6  # of one matrix of random weights
+_ROWS_AT_ONCE = 1000
 
 
 class Interval(NamedTuple):
@@ -41,39 +41,50 @@ def weighted_proportion(successes: float, total: float, squares: float) -> tuple
     return round(float(successes / total * trials), 6), trials
 
 
+class Groups(NamedTuple):
+    """Some groups of rows, which may overlap.
+
+    Attributes:
+      members: bool ``[rows, groups]``, for the rows that are not open.
+      covered: how many covered rows each group has.
+      odds_against: the sum of that over those rows.
+    """
+
+    members: np.ndarray
+    covered: np.ndarray
+    odds_against: np.ndarray
+
+
 def simulated_counts(
-    sample: Sample, groups: np.ndarray, outcomes: np.ndarray, prior: tuple[float, float]
+    known: Sample, groups: Groups, outcomes: np.ndarray, prior: tuple[float, float]
 ) -> np.ndarray:
-    """``[simulations, k]``: how many covered rows of each group may have its outcome.
+    """``[simulations, groups]``: how many covered rows of each group may have its outcome.
 
     It is the Bayesian bootstrap of the weighted sample. With equal chances, the counts follow a
     beta-binomial law.
 
     Args:
-      sample: of the rows.
-      groups: bool ``[rows, k]``.
-      outcomes: bool ``[rows, k]``; read only in the rows that are not open.
+      known: the rows that are not open.
+      groups: of all rows.
+      outcomes: bool, like the members of the groups.
       prior: the imagined rows of each group that have the outcome, and those that do not.
     """
     random = np.random.default_rng(0)
-    drawn = np.flatnonzero(sample.drawn)
-    weights = sample.odds_against[drawn, None] * groups[drawn]
-    covered = groups[sample.covered].sum(0)
-    usual_weight = (sample.odds_against * sample.covered) @ groups / covered.clip(1)
+    shape = (_SIMULATIONS, len(groups.covered))
+    usual_weight = groups.odds_against / groups.covered.clip(1)
+    having = random.gamma(prior[0], size=shape) * usual_weight
+    lacking = random.gamma(prior[1], size=shape) * usual_weight
 
-    shape = (_SIMULATIONS, groups.shape[1])
-    having, lacking = (random.gamma(count, size=shape) * usual_weight for count in prior)
-    step = _MOST_ENTRIES // _SIMULATIONS
-    for start in range(0, len(drawn), step):
-        part = slice(start, start + step)
-        luck = random.exponential(size=(_SIMULATIONS, len(drawn[part])))
-        having += luck @ (weights[part] * outcomes[drawn[part]])
-        lacking += luck @ (weights[part] * ~outcomes[drawn[part]])
+    drawn = np.flatnonzero(known.drawn)
+    for rows in np.array_split(drawn, len(drawn) // _ROWS_AT_ONCE + 1):
+        luck = random.exponential(size=(_SIMULATIONS, len(rows))) * known.odds_against[rows]
+        having += luck @ (groups.members[rows] & outcomes[rows])
+        lacking += luck @ (groups.members[rows] & ~outcomes[rows])
     rates = having / (having + lacking).clip(1e-300)
 
-    stood_for = covered + (sample.withdrawn @ groups).round().astype(int)
-    counts = random.binomial(stood_for, rates) - sample.withdrawn @ (groups & outcomes)
-    return counts.clip(0, covered)
+    stood_for = groups.covered + (known.withdrawn @ groups.members).round().astype(int)
+    counts = random.binomial(stood_for, rates) - known.withdrawn @ (groups.members & outcomes)
+    return counts.clip(0, groups.covered)
 
 
 def wrong_labels_interval(sample: Sample, wrong: np.ndarray, unclear: np.ndarray) -> Interval:
@@ -82,7 +93,12 @@ def wrong_labels_interval(sample: Sample, wrong: np.ndarray, unclear: np.ndarray
     Each bound imagines one more row that speaks against it, and takes the `unclear` rows so too.
     With equal chances that is the exact interval, up to the simulation's error.
     """
-    everything = np.ones((len(wrong), 1), bool)
-    fewest = simulated_counts(sample, everything, (wrong & ~unclear)[:, None], prior=(0, 1))
-    most = simulated_counts(sample, everything, (wrong | unclear)[:, None], prior=(1, 0))
+    rows = np.flatnonzero(~sample.open)
+    known = sample.take(rows)
+    odds = sample.odds_against[sample.covered]
+    everything = Groups(
+        np.ones((len(rows), 1), bool), np.array([len(odds)]), odds.sum(keepdims=True)
+    )
+    fewest = simulated_counts(known, everything, (wrong & ~unclear)[rows, None], prior=(0, 1))
+    most = simulated_counts(known, everything, (wrong | unclear)[rows, None], prior=(1, 0))
     return Interval(float(np.quantile(fewest, TAIL)), float(np.quantile(most, 1 - TAIL)))

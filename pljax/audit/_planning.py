@@ -111,8 +111,7 @@ def checks_needed(
     arguments are as in `accepted_rows`, and `priority` is from `priorities`.
     """
     # In a large table, one open row in every few stands for its neighbours in confidence.
-    open_rows = np.flatnonzero(sample.open)
-    drawable = np.count_nonzero(priority[open_rows])
+    open_rows = np.flatnonzero(sample.open & (priority > 0))
     stride = len(open_rows) // _ROWS_TO_FORECAST + 1
     thinned = open_rows[np.argsort(confidence[open_rows])][::stride]
     rows = np.union1d(thinned, np.flatnonzero(~sample.open))
@@ -121,7 +120,7 @@ def checks_needed(
 
     forecasts = []
     for checks in _BUDGETS:
-        if checks >= drawable:
+        if checks >= len(open_rows):
             break
         more = top_up(sample.exposure, priority[rows], sample.open, checks / stride)
         count = _expected_acceptance(sample, more, confidence[rows], wrong[rows], sizes, accuracy)

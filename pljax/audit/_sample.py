@@ -53,6 +53,12 @@ class Sample(NamedTuple):
         is_open = unknown & (drawn_with == 0)
         return cls(np.where(is_open, survived, exposure), survived, drawn_with, is_open)
 
+    def with_drawn(self, rows: np.ndarray) -> "Sample":
+        """As if these covered rows had been drawn too."""
+        more = np.isin(np.arange(len(self.open)), rows)
+        drawn_with = np.where(more, self.exposure, self.drawn_with)
+        return Sample(self.exposure, self.survived * ~more, drawn_with, self.open & ~more)
+
     def take(self, rows: np.ndarray) -> "Sample":
         return Sample(*(field[rows] for field in self))
 
@@ -77,9 +83,10 @@ class Sample(NamedTuple):
 
     @property
     def withdrawn(self) -> np.ndarray:
-        """For how much of an open row the drawn rows mistake each row that was checked otherwise.
+        """The weight with which each row that was checked otherwise is taken off an estimate.
 
-        Such a row had its chance, so the drawn rows stand for it too, but it is open no more.
+        The drawn rows stand for such a row too, as far as it has had a chance, but it is open no
+        more. The weight is 1 if it was checked after the last round, and 0 if before the first.
         """
         otherwise = ~self.open & ~self.drawn
         return otherwise * np.expm1(self.survived) * self.odds_against

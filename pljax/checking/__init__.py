@@ -1,6 +1,5 @@
 """A person's checks: how they find their rows again, and the rounds in which those were drawn."""
 
-from pljax.checking._answers import CANNOT_TELL
 from pljax.checking._columns import (
     DRAW,
     FINGERPRINT,
@@ -11,8 +10,9 @@ from pljax.checking._columns import (
     VERIFIED,
     OwnColumns,
 )
+from pljax.checking._labels import CANNOT_TELL
 from pljax.checking._ledger import LEDGER_FILE, Ledger, Milestone
-from pljax.checking._reading import Answers, Stored, Verified, column_names, read_answers
+from pljax.checking._reading import Stored, Verified, column_names, read_answers
 from pljax.checking._rounds import Round
 from pljax.checking._survey import Survey, survey
 

@@ -10,12 +10,16 @@ from collections import defaultdict
 import numpy as np
 import scipy
 
+from pljax.checking._answers import Answers
 from pljax.checking._columns import RANDOM, UNSURE
-from pljax.checking._reading import Answers
 from pljax.checking._rounds import Round, Tag
 from pljax.errors import InputWarning
 
 _UNLIKELY = 0.001
+_ELSEWHERE = (
+    "their chances are in the rounds.npz of the folder that drew them. Fit into that folder, or "
+    "move the file of checks there."
+)
 
 
 def _warn(count: int, problem: str) -> None:
@@ -48,9 +52,9 @@ def _is_like_the_rest(answers: Answers, eligible: np.ndarray, rows: np.ndarray) 
     """By the numbers of their candidates, which tell how hard rows are."""
     sizes = answers.columns.table.candidates.sum(1)
     rest = np.setdiff1d(np.flatnonzero(eligible), rows)
-    return (
-        not len(rest) or not scipy.stats.mannwhitneyu(sizes[rows], sizes[rest]).pvalue < _UNLIKELY
-    )
+    if not len(rest) or not np.ptp(sizes[eligible]):
+        return True
+    return bool(scipy.stats.mannwhitneyu(sizes[rows], sizes[rest]).pvalue >= _UNLIKELY)
 
 
 def _even_round(answers: Answers, number: int, eligible: np.ndarray, rows: np.ndarray) -> Round:
@@ -71,7 +75,7 @@ def adopt_tagged(answers: Answers, tags: dict[int, Tag], known: set[str]) -> lis
         rows = np.array([by_place[place] for place in sorted(by_place)])
         _, number, pool, _ = tags[rows[0]]
         if pool is None:
-            _warn(len(rows), "their chances are in the rounds.npz of the folder that drew them.")
+            _warn(len(rows), _ELSEWHERE)
             continue
         if missing := max(by_place) - len(rows):
             _warn(len(rows), f"{missing} rows between them are not answered. Answer those too.")
@@ -83,7 +87,10 @@ def adopt_tagged(answers: Answers, tags: dict[int, Tag], known: set[str]) -> lis
         if not eligible[rows].all():
             _warn(len(rows), f"they were drawn from {pool:,} rows, and more are open now.")
             continue
-        rounds.append(_even_round(answers, number, eligible, rows)._replace(name=name))
+        adopted = _even_round(answers, number, eligible, rows)
+        # Only the checks tell what the rows were then. If all have changed, so has the whole table.
+        edited = answers.edited & ~answers.edited[rows].all()
+        rounds.append(adopted._replace(name=name, fingerprints=adopted.fingerprints + edited))
     return rounds
 
 

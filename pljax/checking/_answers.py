@@ -1,84 +1,85 @@
-"""What a person has typed into the column ``verified``."""
+"""All that people have answered about a table, from every file and column."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable
+import dataclasses
+import hashlib
+import warnings
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from pljax.errors import LIKE_A_TYPO, listing, nearest
-from pljax.tables import MISSING, Sheet, tidy
-
-CANNOT_TELL = "cannot tell"
-EMPTY, UNCLEAR = -1, -2
-
-_DOUBTS = re.compile(
-    r"\?+|skip(ped)?|unsure|unclear|unknown|uncertain|not sure|no idea|idk"
-    r"|(cannot|can['’]?t) (tell|say)|(do not|don['’]?t) know"
-)
-_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
-_STEP = re.compile(r"\s*(?:->|>+|→|»|::?|/)\s*")
-_SEVERAL = re.compile(r"\s*[|;,]\s*")
+from pljax.checking._columns import DRAW, RANDOM, REASON, OwnColumns
+from pljax.checking._labels import EMPTY
+from pljax.errors import InputWarning
 
 
-def _spelling(name: str) -> tuple[object, ...]:
-    """The steps of a path, with numbers by their value: a spreadsheet saves ``01`` as ``1``."""
-    steps = _STEP.split(tidy(name).casefold())
-    return tuple(float(step) if _NUMBER.fullmatch(step) else step for step in steps)
+@dataclasses.dataclass(eq=False)
+class Answers:
+    """The checks so far. The arrays have one entry for each row of the table.
 
+    Attributes:
+      labels: indices into `classes`, or `EMPTY`, or `UNCLEAR`.
+      reasons: why the row was checked.
+      tags: the column ``draw``.
+      vouched: its user says that it was drawn at random from this very table.
+      passed_over: listed as random without a tag, and left empty above a row that is not.
+      edited: its content is not what it was when it was offered.
+      strays: the records whose rows are not in the table, as they were read.
+      ids_hold: the table's ids mean what they meant when its rows were checked.
+      files: those that were read.
+      digests: of all files and columns that the folder has read, now or earlier.
+      by_row_number: a file that has nothing else to find its rows by.
+    """
 
-class _Names:
-    """Finds the classes that a cell may mean."""
+    columns: OwnColumns
+    classes: list[str]
+    labels: np.ndarray
+    reasons: np.ndarray
+    tags: np.ndarray
+    vouched: np.ndarray
+    passed_over: np.ndarray
+    edited: np.ndarray
+    strays: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
+    ids_hold: bool = True
+    files: list[Path] = dataclasses.field(default_factory=list)
+    digests: set[str] = dataclasses.field(default_factory=set)
+    by_row_number: Path | None = None
 
-    def __init__(self, classes: list[str]) -> None:
-        self._exact = {name: [index] for index, name in enumerate(classes)}
-        self._whole = defaultdict(list)
-        self._by_leaf = defaultdict(list)
-        for index, name in enumerate(classes):
-            steps = _spelling(name)
-            self._whole[steps].append(index)
-            for depth in range(1, len(steps)):
-                self._by_leaf[steps[depth:]].append(index)
+    @classmethod
+    def none(cls, columns: OwnColumns, classes: list[str]) -> "Answers":
+        rows = len(columns.table.ids)
+        reasons, tags = np.full((2, rows), "", object)
+        labels = np.full(rows, EMPTY)
+        vouched, passed_over, edited = np.zeros((3, rows), bool)
+        return cls(columns, classes, labels, reasons, tags, vouched, passed_over, edited)
 
-    def __call__(self, cell: str) -> list[int]:
-        steps = _spelling(cell)
-        return self._exact.get(tidy(cell)) or self._whole.get(steps) or self._by_leaf.get(steps, [])
+    @property
+    def answered(self) -> np.ndarray:
+        return self.labels != EMPTY
 
+    def _digest(self, rows: np.ndarray, labels: np.ndarray) -> str:
+        ids = [self.columns.table.ids[row] for row in rows]
+        names = [self.classes[label] if label >= 0 else "" for label in labels]
+        return hashlib.sha256(repr((ids, names)).encode()).hexdigest()[:16]
 
-def _problem(cell: str, names: _Names, classes: list[str]) -> str:
-    if meant := names(cell):
-        return f"may be {listing((repr(classes[index]) for index in meant), 4)}. Write it in full."
-    if all(map(names, _SEVERAL.split(cell))):
-        return f"holds several classes. Keep the true one, or write {CANNOT_TELL!r}."
-    if close := nearest(cell, classes, LIKE_A_TYPO):
-        return f"is no class. Did you mean {close!r}? A new class is declared with --classes."
-    return (
-        f"is none of the classes ({listing(classes, 4)}). Mend it, write {CANNOT_TELL!r}, or "
-        "declare all classes with --classes."
-    )
+    def add(self, rows: np.ndarray, records: pd.DataFrame, random: bool) -> None:
+        """A new answer corrects the label. The first reason stands, since it drew the row."""
+        labels = records.label.to_numpy()
+        digest = self._digest(rows, labels)
+        corrected = self.answered[rows] & (self.labels[rows] != labels) & (digest in self.digests)
+        if corrected.any():
+            message = (
+                f"Of the answers that this folder has read before, {corrected.sum():,} were "
+                "corrected since. The corrections in verified.csv stand."
+            )
+            warnings.warn(message, InputWarning, stacklevel=1)
+        self.labels[rows[~corrected]] = labels[~corrected]
+        self.digests.add(digest)
 
-
-def read_labels(sheet: Sheet, column: str, classes: list[str]) -> np.ndarray:
-    """Indices into `classes`, or `EMPTY`, or `UNCLEAR` where the person could not tell."""
-    names = _Names(classes)
-    cells = sheet.text(column)
-    labels = {}
-    for cell in cells.unique():
-        folded = tidy(cell).casefold()
-        if len(meant := names(cell)) == 1:
-            labels[cell] = meant[0]
-        elif _DOUBTS.fullmatch(folded):
-            labels[cell] = UNCLEAR
-        elif folded in MISSING:
-            labels[cell] = EMPTY
-        else:
-            wrong = (cells == cell).to_numpy(bool)
-            raise sheet.fault(column, wrong, _problem(cell, names, classes))
-    return cells.map(labels).to_numpy(np.int64)
-
-
-def named_classes(cells: Iterable[str], classes: list[str]) -> list[str]:
-    """Those that some of the cells name."""
-    names = _Names(classes)
-    named = {index for cell in set(cells) for index in names(cell)}
-    return [classes[index] for index in sorted(named)]
+        reasons = records[REASON].to_numpy(object)
+        vouched = (reasons == "") & random
+        fresh = (self.tags[rows] == "") & (self.reasons[rows] != RANDOM)
+        fresh &= (reasons != "") | vouched
+        self.reasons[rows[fresh]] = np.where(vouched, RANDOM, reasons)[fresh]
+        self.tags[rows[fresh]] = records[DRAW][fresh]
+        self.vouched[rows[fresh]] = vouched[fresh]

@@ -38,17 +38,26 @@ class OwnColumns:
         """The `hidden` columns hold checks themselves."""
         self.table = table
         # With one row a vote, the table's own columns would show only the first vote.
-        is_long = any(each.layout == "long" for each in table.found)
+        self._is_long = any(each.layout == "long" for each in table.found)
         voting = [name for each in table.found for name in each.columns]
         withheld = {*table.sources["id"], *table.sources["truth"], *hidden, *voting}
         names = [] if table.sheet is None else list(table.sheet.columns)
         subject = [name for name in names if name not in withheld][:_MOST_SHOWN]
-        self._voting = [] if is_long or not names else voting
+        self._voting = [] if self._is_long or not names else voting
         self._names = {_header(name): name for name in names if name in subject + self._voting}
         self.subject = [_header(name) for name in subject]
         self.annotations = [_header(name) for name in self._voting[:_MOST_SHOWN]]
         if not self.annotations:
             self.annotations = [f"{CANDIDATES} (all)" if CANDIDATES in subject else CANDIDATES]
+
+    @functools.cached_property
+    def has_ids(self) -> bool:
+        """Ids that merely count the rows are row numbers: an export writes them anew."""
+        ids = self.table.ids
+        counts = any(
+            all(name == str(number) for number, name in enumerate(ids, first)) for first in (0, 1)
+        )
+        return self._is_long or not counts
 
     @property
     def features(self) -> list[str]:
@@ -74,13 +83,21 @@ class OwnColumns:
         if table.sheet is None:
             is_sparse = scipy.sparse.issparse(table.features)
             return row_fingerprints([table.features.tocsr() if is_sparse else table.features])
+        # A sum, to which an empty cell adds nothing: a new column changes only the rows it fills.
         fingerprints = np.zeros(len(table.ids), np.uint64)
-        for name in sorted([*table.kinds, *self._voting]):
+        for name in [*table.kinds, *self._voting]:
             if table.kinds.get(name) in ("number", "date"):
-                # Formats differ in the last digits, and in how they write a gap.
-                numbers = np.nan_to_num(table.features[name].to_numpy(np.float32), nan=np.inf)
-                column = pd.util.hash_array(numbers + np.float32(0))
+                # Formats differ in the last digits, and in the sign of zero.
+                numbers = table.features[name].to_numpy(np.float32) + np.float32(0)
+                cells, filled = pd.util.hash_array(numbers), ~np.isnan(numbers)
             else:
-                column = hashed(table.sheet.text(name))
-            fingerprints = pd.util.hash_array(fingerprints ^ column)
+                text = table.sheet.text(name)
+                cells, filled = hashed(text), (text != "").to_numpy(bool)
+            fingerprints += pd.util.hash_array(cells ^ hashed([name])) * filled
+        if self._is_long:
+            for source in table.annotations:
+                votes = source.votes
+                voters = pd.util.hash_array(hashed(source.voters or [""]))
+                ballots = voters[votes.voter] ^ hashed(source.classes)[votes.label]
+                np.add.at(fingerprints, votes.row, pd.util.hash_array(ballots))
         return fingerprints

@@ -2,7 +2,7 @@
 
 | key | holds |
 |---|---|
-| about | JSON in bytes: the format, the rounds' names, and the history |
+| about | JSON in bytes: the format, the rounds' names, the history, and the answers' digests |
 | rounds/NAME/… | a round's arrays |
 """
 
@@ -61,10 +61,14 @@ def _round_from_arrays(name: str, arrays: dict[str, np.ndarray]) -> Round:
 
 
 class Ledger(NamedTuple):
-    """The rounds, begun or not, and the history. Both have the oldest first."""
+    """The rounds, begun or not, and the history. Both have the oldest first.
+
+    `digests` are those of the answers that were read.
+    """
 
     rounds: tuple[Round, ...] = ()
     history: tuple[Milestone, ...] = ()
+    digests: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, folder: Path) -> "Ledger":
@@ -81,7 +85,8 @@ class Ledger(NamedTuple):
                     _round_from_arrays(name, under(f"rounds/{name}", arrays))
                     for name in about["rounds"]
                 ]
-                return cls(tuple(rounds), tuple(Milestone(*each) for each in about["history"]))
+                history = [Milestone(*each) for each in about["history"]]
+                return cls(tuple(rounds), tuple(history), tuple(about["answers"]))
         except (ValueError, KeyError, TypeError):
             raise InputError(
                 f"{path} is damaged. Restore it, or delete it: the checks then still teach, but "
@@ -90,8 +95,13 @@ class Ledger(NamedTuple):
         raise InputError(f"{path} comes from a newer pljax. Upgrade pljax to use it.")
 
     def as_bytes(self) -> bytes:
-        names = [each.name for each in self.rounds]
-        about = {"kind": _KIND, "format": FORMAT, "rounds": names, "history": self.history}
+        about = {
+            "kind": _KIND,
+            "format": FORMAT,
+            "rounds": [each.name for each in self.rounds],
+            "history": self.history,
+            "answers": self.digests,
+        }
         arrays = {"about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
         for each in self.rounds:
             arrays |= nested(f"rounds/{each.name}", _round_to_arrays(each))

@@ -1,7 +1,7 @@
 """Finds the row that each check belongs to, though the table may have been sorted or edited.
 
-An id is believed only while the rows' content bears it out. Row numbers never are, unless a file
-has nothing else.
+An id is believed as long as the rows' content bears it out on the whole. Row numbers shift, so most
+columns must bear out every one of them. Otherwise only the content counts.
 """
 
 from collections import defaultdict
@@ -15,7 +15,10 @@ from pljax.checking._columns import FINGERPRINT
 from pljax.tables import tidy
 
 NOWHERE = -1
-_MOST = 0.5  # of the checks; the share that makes a rule
+_FEWEST_FOUND = 0.5  # of a column's noted values; with fewer in the table, it was rewritten
+_LEAST_KAPPA = 0.5
+_FEWEST_DISTINCT = 0.3  # contents for each row; with fewer, any table has the same contents
+_FEWEST_UNIQUE = 0.8  # of the checks; with fewer, matches of mere votes may be chance
 
 
 class Clue(NamedTuple):
@@ -42,7 +45,7 @@ class _Column(NamedTuple):
     @property
     def rewritten(self) -> bool:
         """Whether most of its values are gone from the table, or were mangled in the checks."""
-        return bool(np.isin(self.noted, self.own).mean() < _MOST)
+        return bool(np.isin(self.noted, self.own).mean() < _FEWEST_FOUND)
 
 
 def _plain(cell: str) -> str:
@@ -76,7 +79,7 @@ def _agrees(column: _Column, by_id: np.ndarray) -> bool | None:
     if by_chance == 1:
         return None
     agreement = np.mean(column.noted[found] == column.own[by_id[found]])
-    return bool((agreement - by_chance) / (1 - by_chance) > _MOST)
+    return bool((agreement - by_chance) / (1 - by_chance) > _LEAST_KAPPA)
 
 
 def _has_moved(content: _Column, by_id: np.ndarray) -> bool:
@@ -86,10 +89,8 @@ def _has_moved(content: _Column, by_id: np.ndarray) -> bool:
     return bool((elsewhere & (holders == 1)).any())
 
 
-def _ids_hold(columns: Mapping[str, _Column], by_id: np.ndarray) -> bool:
-    """They do not if they were counted anew, or if they are those of another table."""
-    if not (by_id >= 0).any():
-        return False
+def _ids_hold(columns: Mapping[str, _Column], by_id: np.ndarray, on_trust: bool) -> bool:
+    """They do not if they were given out anew, or if they are those of another table."""
     describing = [each for each in columns.values() if each.describes and not each.rewritten]
     if describing and _has_moved(_joined(describing), by_id):
         return False
@@ -98,33 +99,45 @@ def _ids_hold(columns: Mapping[str, _Column], by_id: np.ndarray) -> bool:
         each for name, each in columns.items() if name != FINGERPRINT or not each.rewritten
     ]
     verdicts = [_agrees(each, by_id) for each in witnesses]
-    return True in verdicts or False not in verdicts
+    return True in verdicts or (on_trust and False not in verdicts)
 
 
-def _by_content(
-    content: _Column, by_id: np.ndarray, rows: np.ndarray, free: np.ndarray, any_twin: bool
-) -> None:
-    """Fills in `rows`. Among several rows with a check's content, `any_twin` will do, or none."""
+def _numbers_hold(columns: Mapping[str, _Column], by_id: np.ndarray) -> bool:
+    """An edit leaves most columns as they were, and a shift leaves none so."""
+    describing = [each for each in columns.values() if each.describes and not each.rewritten]
+    if (by_id < 0).any() or (describing and _has_moved(_joined(describing), by_id)):
+        return False
+    witnesses = [each for name, each in columns.items() if name != FINGERPRINT]
+    unchanged = [(each.noted == each.own[by_id]).all() for each in witnesses if np.ptp(each.noted)]
+    return 2 * sum(unchanged) > len(unchanged)
+
+
+def _by_content(content: _Column, by_id: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """Each check's row, if the content can tell it. Twins that are described alike are all one."""
     holders = defaultdict(list)
     for row in np.flatnonzero(np.isin(content.own, content.noted)):
         holders[content.own[row]].append(row)
+    counts = np.array([len(holders[each]) for each in content.noted])
     in_place = (by_id >= 0) & (content.own[by_id] == content.noted)
-    findable = np.isin(content.noted, content.own)
-    trusted_in_place = any_twin or in_place[findable].all()
+    rows = np.where(in_place, by_id, NOWHERE)
+    if in_place[counts > 0].all() and in_place.mean() >= _FEWEST_FOUND:  # nothing has moved
+        return rows
 
-    # Those that are in place go first, so that no twin takes their rows.
-    for check in np.argsort(~in_place, kind="stable"):
+    if content.describes:
+        is_telling = len(np.unique(content.own)) >= _FEWEST_DISTINCT * len(content.own)
+    else:
+        counts[counts > 1] = 0
+        in_place &= counts > 0
+        rows[~in_place] = NOWHERE
+        is_telling = bool(counts.mean() >= _FEWEST_UNIQUE)
+    if not is_telling:
+        return np.full(len(rows), NOWHERE)
+    taken = set(rows[in_place])
+    for check in np.flatnonzero(~in_place & (counts > 0)):
         twins = holders[content.noted[check]]
-        if rows[check] != NOWHERE:
-            continue
-        if in_place[check] and trusted_in_place:
-            rows[check] = by_id[check]
-        elif len(twins) == 1:
-            rows[check] = twins[0]
-        elif any_twin:
-            rows[check] = next((row for row in twins if free[row]), NOWHERE)
-        if rows[check] != NOWHERE:
-            free[rows[check]] = False
+        rows[check] = next((row for row in twins if free[row] and row not in taken), twins[0])
+        taken.add(rows[check])
+    return rows
 
 
 class Placement(NamedTuple):
@@ -135,15 +148,16 @@ class Placement(NamedTuple):
 
 
 def place(
-    clues: Mapping[str, Clue], by_id: np.ndarray, has_ids: bool, free: np.ndarray
+    clues: Mapping[str, Clue], by_id: np.ndarray, free: np.ndarray, *, has_ids: bool, on_trust: bool
 ) -> Placement:
     """Finds the checks' rows.
 
     Args:
       clues: by their headers.
       by_id: the row with each check's id, or `NOWHERE`.
-      has_ids: the table has ids of its own, and not only row numbers.
       free: bool ``[rows]``: those that no earlier check has taken.
+      has_ids: the table has ids of its own, and not only row numbers.
+      on_trust: believe those ids if no clue speaks for or against them.
     """
     at_ids = (_coded(clue, by_id) for clue in clues.values())
     if not clues or ((by_id >= 0).all() and all((each.noted == each.own).all() for each in at_ids)):
@@ -151,20 +165,18 @@ def place(
 
     every_row = np.arange(len(free))
     columns = {header: _coded(clue, every_row) for header, clue in clues.items()}
-    if has_ids and _ids_hold(columns, by_id):
+    by_ids = has_ids and (by_id >= 0).any() and _ids_hold(columns, by_id, on_trust)
+    if by_ids or (not has_ids and _numbers_hold(columns, by_id)):
         return Placement(by_id, ids_hold=True)
 
     rows = np.full(len(by_id), NOWHERE)
-    free = free.copy()
     described = any(each.describes for each in columns.values())
     if (fingerprints := columns.pop(FINGERPRINT, None)) is not None:
-        _by_content(fingerprints, by_id, rows, free, any_twin=described)
+        rows = _by_content(fingerprints._replace(describes=described), by_id, free)
     if intact := [each for each in columns.values() if not each.rewritten]:
+        # What is left of a description, or of a row with other votes, must match one row alone.
         whole = fingerprints is None and len(intact) == len(columns)
-        _by_content(_joined(intact), by_id, rows, free, any_twin=described and whole)
-
-    placed = rows != NOWHERE
-    lost_description = any(each.describes and each.rewritten for each in columns.values())
-    if lost_description and placed.mean() < _MOST:  # chance matches in another table
-        return Placement(np.full(len(rows), NOWHERE), ids_hold=False)
-    return Placement(rows, ids_hold=bool(placed.all() and (rows == by_id).all()))
+        content = _joined(intact)._replace(describes=described and whole)
+        rows = np.where(rows == NOWHERE, _by_content(content, by_id, free), rows)
+    found = rows != NOWHERE
+    return Placement(rows, ids_hold=bool(found.any() and (rows == by_id)[found].all()))

@@ -1,10 +1,10 @@
 """Checked labels, from files such as ``to-check.csv`` or from a column of the table itself."""
 
-import dataclasses
 import functools
 import os
 import warnings
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pljax._files import as_typed
-from pljax.checking._answers import EMPTY, named_classes, read_labels
+from pljax.checking._answers import Answers
 from pljax.checking._columns import (
     DRAW,
     FINGERPRINT,
@@ -22,7 +22,8 @@ from pljax.checking._columns import (
     VERIFIED,
     OwnColumns,
 )
-from pljax.checking._placing import NOWHERE, Clue, place
+from pljax.checking._labels import EMPTY, named_classes, read_labels
+from pljax.checking._placing import NOWHERE, Clue, Placement, place
 from pljax.errors import LIKE_A_TYPO, InputError, InputWarning, nearest
 from pljax.tables import Sheet, Table, joined_sets, open_source
 
@@ -38,67 +39,35 @@ class Stored(NamedTuple):
     classes: list[str]
 
 
-@dataclasses.dataclass(eq=False)
-class Answers:
-    """All that people have answered. The arrays have one entry for each row of the table.
-
-    Attributes:
-      labels: indices into `classes`, or `EMPTY`, or `UNCLEAR`.
-      reasons: why the row was checked.
-      tags: the column ``draw``.
-      vouched: its user says that it was drawn at random from this very table.
-      passed_over: listed as random without a tag, and left empty above a row that is not.
-      strays: the records whose rows are not in the table, as they were read.
-      ids_hold: the table's ids mean what they meant when its rows were checked.
-      files: those that were read.
-    """
-
-    columns: OwnColumns
-    classes: list[str]
-    labels: np.ndarray
-    reasons: np.ndarray
-    tags: np.ndarray
-    vouched: np.ndarray
-    passed_over: np.ndarray
-    strays: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
-    ids_hold: bool = True
-    files: list[Path] = dataclasses.field(default_factory=list)
-
-    @classmethod
-    def none(cls, columns: OwnColumns, classes: list[str]) -> "Answers":
-        rows = len(columns.table.ids)
-        reasons, tags = np.full((2, rows), "", object)
-        vouched, passed_over = np.zeros((2, rows), bool)
-        return cls(columns, classes, np.full(rows, EMPTY), reasons, tags, vouched, passed_over)
-
-    @property
-    def answered(self) -> np.ndarray:
-        return self.labels != EMPTY
-
-    def add(self, rows: np.ndarray, records: pd.DataFrame, random: bool) -> None:
-        """A later answer corrects the label. The first reason stands, since it drew the row."""
-        self.labels[rows] = records.label
-        reasons = records[REASON].to_numpy(object)
-        vouched = (reasons == "") & random
-        fresh = (self.tags[rows] == "") & (self.reasons[rows] != RANDOM)
-        fresh &= (reasons != "") | vouched
-        self.reasons[rows[fresh]] = np.where(vouched, RANDOM, reasons)[fresh]
-        self.tags[rows[fresh]] = records[DRAW][fresh]
-        self.vouched[rows[fresh]] = vouched[fresh]
-
-
 def column_names(verified: Sequence[Verified]) -> list[str]:
     """Those that can only be columns, since no such file exists."""
     return [each for each in verified if isinstance(each, str) and not Path(each).is_file()]
 
 
-def _rows_by_id(names: pd.Series, table: Table) -> np.ndarray:
-    """`NOWHERE` for an id that no row has, or that several have."""
-    ids = pd.Series(table.ids).drop_duplicates(keep=False)
+def _rows_by_id(sheet: Sheet, answers: Answers) -> np.ndarray:
+    """Or `NOWHERE`. Among rows with one id, the fingerprint decides."""
+    ids = pd.Series(answers.columns.table.ids, dtype=object)
+    repeated = ids.duplicated(keep=False)
     # A spreadsheet saves 007 as 7.
-    places = {name.lstrip("0") or "0": row for row, name in ids.items() if name.isdecimal()}
-    places |= {name: row for row, name in ids.items()}
-    return np.array([places.get(name, NOWHERE) for name in names], int)
+    places = {
+        name.lstrip("0") or "0": row for row, name in ids[~repeated].items() if name.isdecimal()
+    }
+    places |= {name: row for row, name in ids[~repeated].items()}
+    rows = np.array([places.get(name, NOWHERE) for name in sheet.text(ID)], int)
+    if not repeated.any() or FINGERPRINT not in sheet.columns:
+        return rows
+
+    namesakes = np.flatnonzero(repeated)
+    namesakes = namesakes[np.argsort(answers.answered[namesakes], kind="stable")]
+    waiting = defaultdict(list)
+    for row, fingerprint in zip(
+        namesakes, answers.columns.cells(FINGERPRINT, namesakes), strict=True
+    ):
+        waiting[ids[row], fingerprint].append(row)
+    for check, key in enumerate(zip(sheet.text(ID), sheet.text(FINGERPRINT), strict=True)):
+        if waiting[key]:
+            rows[check] = waiting[key].pop(0)
+    return rows
 
 
 def _reasons(sheet: Sheet) -> pd.Series | str:
@@ -122,7 +91,8 @@ def _opened(source: Verified, table: Table) -> Sheet:
     id_column = sheet.find(ID) or sheet.find(next(iter(table.sources["id"]), ID))
     if id_column is None or (verified_column := sheet.find(VERIFIED)) is None:
         raise lacking
-    headers = {id_column: ID, verified_column: VERIFIED}
+    headers = {sheet.find(name): name for name in (DRAW, FINGERPRINT)}
+    headers |= {id_column: ID, verified_column: VERIFIED}
     sheet.columns = {
         headers.get(name, as_typed(name)): sheet.text(name).map(as_typed) for name in sheet.columns
     }
@@ -177,40 +147,64 @@ def _refusal(sheet: Sheet, lost: np.ndarray, table: Table, has_clues: bool) -> I
     return sheet.fault(ID, lost, f"is no id in {table.path}. Mend it, or pass the same --id.")
 
 
+def _records(sheet: Sheet, classes: list[str]) -> pd.DataFrame:
+    records = pd.DataFrame({"label": read_labels(sheet, VERIFIED, classes)})
+    records[REASON] = _reasons(sheet)
+    records[DRAW] = sheet.text(DRAW).astype(object) if DRAW in sheet.columns else ""
+    return records
+
+
+def _placed(
+    sheet: Sheet, tags: pd.Series, clues: dict[str, Clue], answers: Answers, stored: bool
+) -> Placement:
+    """A user who names a file vouches for its ids. Nobody does for the folder's own."""
+    by_id = _rows_by_id(sheet, answers)
+    has_ids = answers.columns.has_ids
+    rows, ids_hold = place(clues, by_id, ~answers.answered, has_ids=has_ids, on_trust=not stored)
+    # A random row that is known already keeps its place, also among twins.
+    drawn = np.flatnonzero((answers.tags != "") & (answers.reasons == RANDOM))
+    known = dict(zip(answers.tags[drawn], drawn, strict=True))
+    rows = np.array([known.get(tag, row) for tag, row in zip(tags, rows, strict=True)])
+    return Placement(rows, ids_hold)
+
+
+def _passed_over(records: pd.DataFrame) -> np.ndarray:
+    """The random rows without a tag that are empty, though one below them is not."""
+    untagged = ((records[REASON] == RANDOM) & (records[DRAW] == "")).to_numpy()
+    filled = (records.label != EMPTY).to_numpy()
+    last = np.flatnonzero(untagged & filled).max(initial=0)
+    return untagged & ~filled & (np.arange(len(records)) < last)
+
+
 def _add_file(answers: Answers, source: Verified, random: bool, stored: bool) -> None:
     """A `stored` file is the folder's own, which may be about rows that are gone."""
-    table = answers.columns.table
-    sheet = _opened(source, table)
+    own = answers.columns
+    sheet = _opened(source, own.table)
     if not isinstance(source, pd.DataFrame):
         answers.files.append(Path(source).resolve())
-    draw_column = sheet.find(DRAW)
-    records = pd.DataFrame({"label": read_labels(sheet, VERIFIED, answers.classes)})
-    records[REASON] = _reasons(sheet)
-    records[DRAW] = sheet.text(draw_column).astype(object) if draw_column else ""
+    records = _records(sheet, answers.classes)
     filled = (records.label != EMPTY).to_numpy()
     if not filled.any():
         return
 
-    clues = _clues(sheet, answers.columns)
-    by_id = _rows_by_id(sheet.text(ID), table)
-    has_ids = bool(table.sources["id"]) and len(set(table.ids)) == len(table.ids)
-    rows, ids_hold = place(clues, by_id, has_ids, free=~answers.answered)
-    # A draw that is known already keeps its row, also among twins.
-    known = {answers.tags[row]: row for row in np.flatnonzero(answers.tags != "")}
-    rows = np.array([known.get(tag, row) for tag, row in zip(records[DRAW], rows, strict=True)])
-
-    placed = filled & (rows != NOWHERE)
-    lost = filled & ~placed
+    clues = _clues(sheet, own)
+    rows, ids_hold = _placed(sheet, records[DRAW], clues, answers, stored)
+    found = rows != NOWHERE
+    placed = filled & found
+    lost = filled & ~found
     if not stored and lost.any() and not (clues and placed.any()):
-        raise _refusal(sheet, lost, table, bool(clues))
+        raise _refusal(sheet, lost, own.table, bool(clues))
+
     answers.add(rows[placed], records[placed], random)
+    answers.passed_over[rows[_passed_over(records) & found]] = True
     answers.ids_hold &= ids_hold
+    if not clues and not own.has_ids:
+        answers.by_row_number = sheet.path
+    if FINGERPRINT in clues:
+        now = own.cells(FINGERPRINT, rows[placed])
+        answers.edited[rows[placed]] |= clues[FINGERPRINT].noted[placed] != now
     strays = pd.concat([answers.strays, pd.DataFrame(sheet.columns)[lost].astype(object)])
     answers.strays = strays.fillna("").drop_duplicates()
-
-    untagged = ((records[REASON] == RANDOM) & (records[DRAW] == "")).to_numpy()
-    above_an_answer = np.flip(np.cumsum(np.flip(untagged & filled))) > 0
-    answers.passed_over[rows[untagged & ~filled & above_an_answer & (rows != NOWHERE)]] = True
 
 
 def _column(name: str, table: Table) -> str:
@@ -262,6 +256,7 @@ def read_answers(
     *,
     random: bool = False,
     stored: Stored | None = None,
+    digests: Collection[str] = (),
 ) -> Answers:
     """The checks of a table. Where two disagree, the later one wins.
 
@@ -270,6 +265,7 @@ def read_answers(
       table: the rows that they are about.
       random: those among them that give no reason were drawn at random.
       stored: a folder's earlier checks, which come first.
+      digests: those of what the folder has read before. That overrules no later answer.
     """
     if random and not verified:
         raise InputError("--random-checks says how the rows of --verified were drawn. Add that.")
@@ -277,6 +273,7 @@ def read_answers(
     answers = Answers.none(OwnColumns(table, columns.values()), _classes(table, stored))
     if stored is not None:
         _add_file(answers, stored.path, random=False, stored=True)
+    answers.digests = set(digests)
     for source in verified:
         if column_names([source]):
             _add_column(answers, columns[str(source)], random)

@@ -10,8 +10,9 @@ import pandas as pd
 from pljax import audit
 from pljax.checking._columns import OwnColumns, hashed
 
-_TAG = re.compile(r"(?P<name>r(?P<number>\d+)-(?P<pool>\d+|w)-[0-9a-f]{6})-(?P<place>u?\d+)")
-_MOST = 0.5  # of the rows
+_TAG = re.compile(r"(?P<name>r(?P<number>\d+)-(?P<pool>\d+|w)-[0-9a-f]{6})-(?P<place>\d+|u)")
+_DEVIATIONS = 2.5
+_FEWEST_PAIRED = 0.5  # of the rows; with fewer, the whole table was rewritten
 
 
 class Tag(NamedTuple):
@@ -21,7 +22,7 @@ class Tag(NamedTuple):
       name: the round's, which is all but the last part.
       number: the round's, from 1.
       pool: from how many rows it drew with equal chances; None, written ``w``, for unequal ones.
-      place: the row's among the random ones, from 1. None for an unsure row, written as ``u3``.
+      place: the row's among the random ones, from 1. None for an unsure row, written ``u``.
     """
 
     name: str
@@ -82,25 +83,32 @@ class Round(NamedTuple):
     def number(self) -> int:
         return int(self.name[1:].partition("-")[0])
 
-    def tag(self, place: int, unsure: bool = False) -> str:
-        return f"{self.name}-u{place}" if unsure else f"{self.name}-{place}"
+    def tag(self, place: int | None) -> str:
+        return f"{self.name}-{place or 'u'}"
 
     def rows_now(self, own: OwnColumns, ids_hold: bool) -> np.ndarray:
         """Where each row of that time is in the table today, or -1."""
-        if ids_hold and own.table.sources["id"]:
+        if ids_hold and own.has_ids:
             return _paired(self.ids, hashed(own.table.ids))
         by_content = _paired(self.fingerprints, own.fingerprints)
-        if ids_hold and (by_content >= 0).mean() < _MOST:  # a column was added, for example
+        if (
+            ids_hold and (by_content >= 0).mean() < _FEWEST_PAIRED
+        ):  # a column was added, for example
             return _paired(self.ids, hashed(own.table.ids))
         return by_content
 
-    def as_drawn(self, rows_now: np.ndarray, drawn: np.ndarray, count: int) -> audit.Draw:
-        """Its first `count` rows, as a draw from today's table, where they are the `drawn` ones."""
-        present = rows_now >= 0
-        exposure = np.zeros(len(drawn))
-        exposure[rows_now[present]] = audit.exposure_after(self.rates, self.eligible, count)[
-            present
-        ]
-        eligible = np.zeros(len(drawn), bool)
-        eligible[rows_now[present & self.eligible]] = True
-        return audit.Draw(exposure, eligible, drawn)
+    def exposure(self, count: int) -> np.ndarray:
+        """If its first `count` rows are the sample."""
+        return audit.exposure_after(self.rates, self.eligible, count)
+
+    def singled_out(self, changed: np.ndarray, count: int) -> np.ndarray:
+        """The places, from 0, of the sample's `changed` rows, if chance does not explain them.
+
+        A person who mends or deletes the rows that proved wrong leaves a sample without errors.
+        """
+        sample = self.rows[:count]
+        others = changed & self.eligible
+        others[sample] = False
+        by_chance = np.expm1(self.exposure(count)[others]).sum() if others.any() else 0
+        places = np.flatnonzero(changed[sample])
+        return places if len(places) > by_chance + _DEVIATIONS * np.sqrt(by_chance) else places[:0]

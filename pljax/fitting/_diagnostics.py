@@ -7,7 +7,7 @@ import numpy as np
 from pljax.features import Scaler, relevance
 from pljax.fitting._pipeline import SIGNIFICANCE, Fit
 from pljax.pooling import softmax
-from pljax.tables import Table
+from pljax.tables import Checks, Table
 
 _MOST_PAIRS = 5
 _MOST_COLUMNS = 8
@@ -15,6 +15,9 @@ _EXAMPLES = 3
 _SAMPLE = 20_000
 _ROWS_TO_PART = 20  # for each class; a rule of thumb
 _WORTH_MENTION = 1 / 250  # of the rows
+_CHECKS_TO_JUDGE = 20
+_NEARLY_ALWAYS = 0.8  # beyond it, there is little room to do better than chance
+_SLIGHT_KAPPA = 0.1
 _ABSURD = 100  # times the range of the usual values
 
 
@@ -68,6 +71,19 @@ def confused_pairs(fit: Fit, candidates: np.ndarray, checked: np.ndarray) -> lis
         )
         pairs.append(pair)
     return pairs
+
+
+def checks_are_like_chance(candidates: np.ndarray, checks: Checks) -> bool:
+    """Whether the sample's labels are among their rows' candidates no more than among others'."""
+    rows = np.flatnonzero(checks.random)
+    if len(rows) < _CHECKS_TO_JUDGE:
+        return False
+    sets, labels = candidates[rows], checks.labels[rows]
+    observed = sets[np.arange(len(rows)), labels].mean()
+    by_chance = sets.mean(0)[labels].mean()
+    return bool(
+        by_chance < _NEARLY_ALWAYS and observed - by_chance < _SLIGHT_KAPPA * (1 - by_chance)
+    )
 
 
 def telling_columns(fit: Fit) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""What the random checks show about the annotated rows, and what more of them would."""
+"""What the random checks show about the annotated rows."""
 
 from typing import NamedTuple
 
@@ -10,31 +10,36 @@ from pljax.fitting._calibration import HeldOut
 from pljax.fitting._pipeline import Fit
 
 
-_MOST = 0.5  # of the rows
-
-
 class Audited(NamedTuple):
     """The annotated rows as `pljax.audit` takes them. No label here has seen its own check.
 
     Attributes:
       rows: their places in the table.
-      wrong: False where that is not known, but True in a drawn row that has no answer.
+      unclear: drawn, but whether the label was right is not known.
+      wrong: so far as is known, and in the unclear rows.
     """
 
     rows: np.ndarray
     sample: audit.Sample
     labels: np.ndarray
     confidence: np.ndarray
+    unclear: np.ndarray
     wrong: np.ndarray
 
     @classmethod
     def of(cls, held_out: HeldOut, survey: Survey, labelled: np.ndarray) -> "Audited":
         rows = np.flatnonzero(labelled)
-        labels = held_out.probabilities.argmax(1)
-        checks = survey.checks
-        wrong = np.where(checks.checked, labels != checks.labels, survey.sample.drawn)
+        labels = held_out.probabilities.argmax(1)[rows]
+        confidence = held_out.confidence[rows]
         sample = survey.sample.take(rows)
-        return cls(rows, sample, labels[rows], held_out.confidence[rows], wrong[rows])
+        # A deleted row may have been an error at any confidence, so the surest rows stand in.
+        covered = np.flatnonzero(sample.covered)
+        sample = sample.with_drawn(covered[np.argsort(-confidence[covered])[: survey.deleted]])
+
+        truth = survey.checks.labels[rows]
+        unclear = sample.drawn & ((truth < 0) | survey.singled_out[rows])
+        wrong = unclear | ((truth >= 0) & (labels != truth))
+        return cls(rows, sample, labels, confidence, unclear, wrong)
 
 
 class Accuracy(NamedTuple):
@@ -57,10 +62,9 @@ def measured_accuracy(
     rows, sample = audited.rows, audited.sample
     if not survey.checks.random[rows].any():
         return None
-    unclear = survey.unclear[rows]
-    fewest, most = audit.wrong_labels_interval(sample, audited.wrong, unclear & sample.drawn)
+    fewest, most = audit.wrong_labels_interval(sample, audited.wrong, audited.unclear)
     fewest = max(fewest - fit.resolved.unsettled * sample.covered.sum(), 0)
-    most += unclear.sum()
+    most += (~sample.open & ~survey.checks.checked[rows]).sum()
 
     beyond = sample.open & ~sample.covered
     known = beyond & (truth[rows] >= 0)
@@ -96,49 +100,21 @@ def acceptance(audited: Audited, survey: Survey, accuracy: float) -> Acceptance:
     rows = survey.checks.checked.copy()
     rows[audited.rows[proven]] = True
     alike = confidence >= confidence[proven].min(initial=np.inf)
-    doubted = audit.doubted_classes(sample, audited.labels, audited.wrong, alike, accuracy)
+    doubted = audit.doubted_classes(
+        sample, audited.labels, audited.wrong, alike & ~audited.unclear, accuracy
+    )
     return Acceptance(rows, doubted)
 
 
 def class_figures(
     audited: Audited, fit: Fit, survey: Survey, truth: np.ndarray
 ) -> audit.ClassFigures | None:
-    """None without random checks."""
+    """None without random checks, or if some were singled out: nothing says of what label."""
     rows = audited.rows
-    if not survey.checks.random[rows].any():
+    if not survey.checks.random[rows].any() or survey.singled_out.any() or survey.deleted:
         return None
     beyond = survey.sample.open & ~survey.sample.covered
     known = np.where(beyond, truth, survey.checks.labels)
     labels = fit.probabilities.argmax(1)
     probabilities = fit.resolved.probabilities
     return audit.class_figures(audited.sample, probabilities[rows], labels[rows], known[rows])
-
-
-class Outlook(NamedTuple):
-    """What further random checks should bring.
-
-    Attributes:
-      forecast: None if no number of them is worth the work.
-      at_best: it holds only if the accuracy lies at the upper end of its range.
-      too_weak: even then most labels are not accurate enough.
-    """
-
-    forecast: audit.Forecast | None
-    at_best: bool
-    too_weak: bool
-
-
-def outlook(
-    audited: Audited, priority: np.ndarray, accuracy: float, accepted: int, at_most: float
-) -> Outlook:
-    """`accepted` open rows are so already. `at_most` is the highest accuracy that is plausible."""
-
-    def forecast(confidence: np.ndarray) -> audit.Forecast | None:
-        sample, wrong = audited.sample, audited.wrong
-        return audit.checks_needed(sample, confidence, wrong, priority, accuracy, accepted)
-
-    if expected := forecast(audited.confidence):
-        return Outlook(expected, at_best=False, too_weak=False)
-    hoped = audit.hoped_confidence(audited.confidence, at_most, bool(audited.sample.drawn.any()))
-    promising = hoped >= audit.lowest_expected(hoped, accuracy)
-    return Outlook(forecast(hoped), at_best=True, too_weak=bool(promising.mean() < _MOST))

@@ -1,4 +1,4 @@
-"""The rows that ``to-check.csv`` offers next."""
+"""The rows that ``to-check.csv`` offers next, and what checking them should bring."""
 
 import dataclasses
 from typing import NamedTuple
@@ -8,10 +8,13 @@ import numpy as np
 from pljax import audit
 from pljax.checking import Round, Survey
 from pljax.errors import InputError
+from pljax.fitting._findings import Audited
 
 _RANDOM_ROWS = 100
 _UNSURE_ROWS = 50
+_UNSURE_ROWS_ALONE = 200
 _MOST_ROWS = 10_000
+_FEW_PROMISING = 0.5  # of the rows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,13 +45,58 @@ class Goal:
         return min(_RANDOM_ROWS, eligible // 2) if useful else 0
 
 
+def priorities(audited: Audited, eligible: np.ndarray, goal: Goal) -> np.ndarray:
+    """For each row of the table. An open row that is not `eligible` for checking has none."""
+    count = goal.random_rows(int(eligible.sum()), useful=True)
+    priority = np.zeros(len(eligible))
+    priority[audited.rows] = 1
+    if not goal.even:
+        priority[audited.rows] = audit.priorities(
+            audited.sample, audited.labels, audited.confidence, goal.accuracy, count
+        )
+    priority[audited.rows[audited.sample.open & ~eligible[audited.rows]]] = 0
+    return priority
+
+
+class Outlook(NamedTuple):
+    """What further random checks should bring.
+
+    Attributes:
+      forecast: None if no number of them is worth the work.
+      at_best: it holds only if the accuracy lies at the upper end of its range.
+      too_weak: even then most labels are not accurate enough.
+    """
+
+    forecast: audit.Forecast | None
+    at_best: bool
+    too_weak: bool
+
+
+def outlook(
+    audited: Audited, priority: np.ndarray, accuracy: float, accepted: int, at_most: float
+) -> Outlook:
+    """`accepted` open rows are so already. `at_most` is the highest accuracy that is plausible."""
+
+    def forecast(confidence: np.ndarray) -> audit.Forecast | None:
+        sample, wrong = audited.sample, audited.wrong
+        return audit.checks_needed(
+            sample, confidence, wrong, priority[audited.rows], accuracy, accepted
+        )
+
+    if expected := forecast(audited.confidence):
+        return Outlook(expected, at_best=False, too_weak=False)
+    hoped = audit.hoped_confidence(audited.confidence, at_most, bool(audited.sample.drawn.any()))
+    promising = hoped >= audit.lowest_expected(hoped, accuracy)
+    return Outlook(forecast(hoped), at_best=True, too_weak=bool(promising.mean() < _FEW_PROMISING))
+
+
 class Offer(NamedTuple):
     """The rows to check, in their order.
 
     Attributes:
       random: bool, for each of them. The others are unsure ones.
       tags: for the column ``draw``.
-      round: the new random rows', if there are any.
+      round: that of the random rows which are new, if there are any.
     """
 
     rows: np.ndarray
@@ -57,43 +105,52 @@ class Offer(NamedTuple):
     round: Round | None
 
 
-def next_round(
+def _next_round(
     survey: Survey, eligible: np.ndarray, priority: np.ndarray, count: int, even: bool, seed: int
-) -> Round | None:
+) -> Round:
     """A round that nobody has begun stays on offer, since its page may be open somewhere."""
-    if not count:
-        return None
     own = survey.answers.columns
     if (last := survey.unbegun) is not None and len(last.rows) == count:
         same_table = np.array_equal(last.fingerprints, own.fingerprints)
         if same_table and np.array_equal(last.eligible, eligible):
             return last
-    rates = (
-        priority > 0 if even else audit.top_up(survey.sample.exposure, priority, eligible, count)
-    )
+    rates = priority
+    if not even:
+        rates = audit.top_up(survey.sample.exposure, priority, eligible, count)
     random = np.random.default_rng([seed, survey.next_number])
     rows = audit.draw_rows(rates * eligible, count, random)
     return Round.of(own, survey.next_number, rates, eligible, rows)
 
 
-def offer(
-    survey: Survey,
-    new: Round | None,
-    least_sure: np.ndarray,
-    probabilities: np.ndarray,
-    doubtful: np.ndarray,
+def random_offer(
+    survey: Survey, eligible: np.ndarray, priority: np.ndarray, count: int, even: bool, seed: int
 ) -> Offer:
-    """The random rows that were passed over, then the new ones, then some of the `least_sure`."""
-    skipped = np.flatnonzero(survey.skipped)
-    drawn = skipped[:0] if new is None else new.rows
-    ranked = least_sure[~np.isin(least_sure, drawn)]
-    unsure = audit.pick_unsure_rows(ranked, probabilities, doubtful, _UNSURE_ROWS)
+    """The rows that were passed over, and `count` more.
 
-    tags = survey.tags[skipped].tolist()
-    if new is None:
-        tags += [""] * len(unsure)
-    else:
-        tags += [new.tag(place) for place in range(1, len(drawn) + 1)]
-        tags += [new.tag(place, unsure=True) for place in range(1, len(unsure) + 1)]
-    rows = np.concatenate([skipped, drawn, unsure])
-    return Offer(rows, np.arange(len(rows)) < len(skipped) + len(drawn), tags, new)
+    A round that is begun goes on first. Otherwise a checker who stops at hard rows would lose them.
+    """
+    tags = {row: survey.tags[row] for row in np.flatnonzero(survey.skipped).tolist()}
+    waiting = list(survey.waiting)[:count]
+    tags |= {row: survey.waiting[row] for row in waiting}
+    eligible = eligible.copy()
+    eligible[waiting] = False
+
+    new = None
+    if count := min(count - len(waiting), int(eligible.sum())):
+        new = _next_round(survey, eligible, priority, count, even, seed)
+        tags |= {row: new.tag(place) for place, row in enumerate(new.rows.tolist(), start=1)}
+    return Offer(np.array(list(tags), int), np.ones(len(tags), bool), list(tags.values()), new)
+
+
+def with_unsure_rows(
+    offer: Offer, least_sure: np.ndarray, probabilities: np.ndarray, doubtful: np.ndarray
+) -> Offer:
+    ranked = least_sure[~np.isin(least_sure, offer.rows)]
+    count = _UNSURE_ROWS if offer.rows.size else _UNSURE_ROWS_ALONE
+    unsure = audit.pick_unsure_rows(ranked, probabilities, doubtful, count)
+    tag = "" if offer.round is None else offer.round.tag(None)
+    return offer._replace(
+        rows=np.concatenate([offer.rows, unsure]),
+        random=np.concatenate([offer.random, np.zeros(len(unsure), bool)]),
+        tags=offer.tags + [tag] * len(unsure),
+    )

@@ -11,14 +11,14 @@ from pljax._progress import Progress, silent
 from pljax.annotators import VoterRecord
 from pljax.checking import Ledger, Milestone, Survey
 from pljax.errors import InputError
-from pljax.fitting import _accuracy, _diagnostics, _findings
+from pljax.fitting import _accuracy, _diagnostics, _findings, _offer
 from pljax.fitting._accuracy import Measured
 from pljax.fitting._calibration import HeldOut
 from pljax.fitting._classifier import Classifier
 from pljax.fitting._diagnostics import ConfusedPair
-from pljax.fitting._findings import Accuracy, Audited, Outlook
+from pljax.fitting._findings import Accuracy, Audited
 from pljax.fitting._influence import labels_changed_without
-from pljax.fitting._offer import Goal, Offer, next_round, offer
+from pljax.fitting._offer import Goal, Offer, Outlook
 from pljax.fitting._pipeline import Fit, Options, fit_rows
 from pljax.fitting._warrant import Observed, Warrant
 from pljax.learners import ALONE
@@ -76,6 +76,7 @@ class Results:
     confused_pairs: list[ConfusedPair]
     telling_columns: dict[str, float]
     wild_cells: dict[str, int]
+    checks_are_like_chance: bool
 
     @property
     def checks(self) -> Checks:
@@ -126,8 +127,8 @@ def _warrants(
     def threshold(held_out: HeldOut | None) -> float:
         if held_out is None:
             return np.inf
-        _, sample, _, confidence, wrong = Audited.of(held_out, survey, labelled)
-        return audit.threshold_for_new_rows(sample, confidence, wrong, accuracy)
+        rows = Audited.of(held_out, survey, labelled)
+        return audit.threshold_for_new_rows(rows.sample, rows.confidence, rows.wrong, accuracy)
 
     observed = Observed(table.features, table.kinds, annotations, fit.resolved.probabilities, rows)
     warrants = {"resolved": Warrant.of(observed, threshold(fit.resolved))}
@@ -217,14 +218,38 @@ def _figures(
     return figures
 
 
-def _priority(audited: Audited, eligible: np.ndarray, goal: Goal) -> np.ndarray:
-    """For the audited rows. An open row that is not `eligible` for checking has none."""
-    priority = np.ones(len(audited.rows))
-    if not goal.even:
-        _, sample, labels, confidence, _ = audited
-        count = goal.random_rows(int(eligible.sum()), useful=True)
-        priority = audit.priorities(sample, labels, confidence, goal.accuracy, count)
-    return priority * (eligible[audited.rows] | ~audited.sample.open)
+def _next_checks(
+    audited: Audited,
+    survey: Survey,
+    eligible: np.ndarray,
+    figures: dict[str, Any],
+    proven: int,
+    goal: Goal,
+    seed: int,
+) -> tuple[Outlook, Offer]:
+    """Random rows are offered while they narrow the interval, or let more be accepted."""
+    low, high = figures["expected_accuracy_range"]
+    priority = _offer.priorities(audited, eligible, goal)
+    outlook = _offer.outlook(audited, priority, goal.accuracy, proven, high)
+    is_narrow = survey.checks.random.any() and high - low <= _NARROW
+    count = goal.random_rows(int(eligible.sum()), not is_narrow or outlook.forecast is not None)
+    return outlook, _offer.random_offer(survey, eligible, priority, count, goal.even, seed)
+
+
+def _voters(fit: Fit) -> list[VoterRecord]:
+    voters = [voter for account in fit.accounts.values() for voter in account.voters]
+    return sorted(
+        voters, key=lambda each: each.agreement if each.accuracy is None else each.accuracy
+    )
+
+
+def _influence(fit: Fit, annotations: list[Annotations], rows: np.ndarray) -> dict[str, int]:
+    changed: dict[str, int] = {}
+    if panels := [each for each in annotations if each.voters]:
+        logits = fit.classifier.recall(fit.inputs, annotations, fit.logits)
+        for panel in panels:
+            changed |= labels_changed_without(panel, annotations, fit.classifier, logits, rows)
+    return changed
 
 
 def _checks_needed(outlook: Outlook, proven: int) -> int | None:
@@ -233,7 +258,7 @@ def _checks_needed(outlook: Outlook, proven: int) -> int | None:
     return 0 if proven else None
 
 
-def _with_this_fit(ledger: Ledger, offered: Offer, figures: dict[str, Any]) -> Ledger:
+def _with_this_fit(ledger: Ledger, offer: Offer, figures: dict[str, Any]) -> Ledger:
     milestone = Milestone(
         checks=figures["verified_rows"],
         random_checks=figures.get("verified_random_rows", 0),
@@ -241,7 +266,7 @@ def _with_this_fit(ledger: Ledger, offered: Offer, figures: dict[str, Any]) -> L
         accuracy=figures["accept"],
         accepted=figures["accepted_rows"],
     )
-    return ledger.with_rounds(filter(None, [offered.round])).with_milestone(milestone)
+    return ledger.with_rounds(filter(None, [offer.round])).with_milestone(milestone)
 
 
 def _results(
@@ -266,33 +291,19 @@ def _results(
     accepted, doubted_classes = _findings.acceptance(audited, survey, goal.accuracy)
     proven = int((accepted & ~checks.checked).sum())
     figures = _figures(fit, candidates, checks, truth, accuracy)
-    low, high = figures["expected_accuracy_range"]
 
     eligible = labelled & survey.sample.open & (truth < 0)
-    priority = np.zeros(len(labels))
-    priority[audited.rows] = _priority(audited, eligible, goal)
-    outlook = _findings.outlook(audited, priority[audited.rows], goal.accuracy, proven, high)
-    useful = accuracy is None or high - low > _NARROW or outlook.forecast is not None
-    count = goal.random_rows(int(eligible.sum()), useful)
-    new_round = next_round(survey, eligible, priority, count, goal.even, seed)
+    outlook, offer = _next_checks(audited, survey, eligible, figures, proven, goal, seed)
     unsure = least_sure[(eligible & ~accepted)[least_sure]]
-    offered = offer(survey, new_round, unsure, fit.probabilities, doubtful)
+    offer = _offer.with_unsure_rows(offer, unsure, fit.probabilities, doubtful)
+
+    accuracies = _accuracies(fit, truth, labelled, checks)
     figures |= {
+        "doubtful_rows": int(doubtful.sum()),
         "accept": goal.accuracy,
         "accepted_rows": int(accepted.sum()),
         "checks_needed": _checks_needed(outlook, proven),
     }
-
-    voters = [voter for account in fit.accounts.values() for voter in account.voters]
-    voters.sort(key=lambda voter: voter.agreement if voter.accuracy is None else voter.accuracy)
-    changed: dict[str, int] = {}
-    if panels := [each for each in annotations if each.voters]:
-        logits = classifier.recall(fit.inputs, annotations, fit.logits)
-        for panel in panels:
-            changed |= labels_changed_without(panel, annotations, classifier, logits, open_rows)
-
-    accuracies = _accuracies(fit, truth, labelled, checks)
-    figures["doubtful_rows"] = int(doubtful.sum())
     figures |= {name: each.accuracy for name, each in accuracies.items()}
     return Results(
         table=table,
@@ -310,16 +321,17 @@ def _results(
         accuracy=accuracy,
         class_figures=_findings.class_figures(audited, fit, survey, truth),
         outlook=outlook,
-        offer=offered,
-        ledger=_with_this_fit(survey.ledger, offered, figures),
+        offer=offer,
+        ledger=_with_this_fit(survey.ledger, offer, figures),
         figures=figures,
         accuracies=accuracies,
         unchecked_accuracy=_accuracy.against_truth(labels, truth, open_rows),
         has_features=bool(fit.inputs.blocks),
         p_value=fit.p_value if fit.held_out.any() else None,
-        voters=voters,
-        labels_changed_without=changed,
+        voters=_voters(fit),
+        labels_changed_without=_influence(fit, annotations, open_rows),
         confused_pairs=_diagnostics.confused_pairs(fit, candidates, checks.checked),
         telling_columns=_diagnostics.telling_columns(fit),
         wild_cells=_diagnostics.wild_cells(table),
+        checks_are_like_chance=_diagnostics.checks_are_like_chance(candidates, checks),
     )

@@ -19,12 +19,20 @@ _MOST_SAVED_FEATURES = 20
 _KEYS = "1234567890"
 
 
-def _keys(classes: list[str]) -> list[str]:
+def _class_keys(classes: list[str]) -> list[str]:
     """One for each class, or none if there are too many. The class 0 must not get the key 1."""
     own = [name.lower() for name in classes]
     if set(own) <= set(string.digits + string.ascii_lowercase) and len(own) == len(set(own)):
         return own
     return list(_KEYS[: len(classes)]) if len(classes) <= len(_KEYS) else []
+
+
+def _row_keys(results: Results, rows: np.ndarray) -> list[str]:
+    """By which the browser knows a row, on every page that offers it."""
+    fingerprints = results.survey.answers.columns.cells(FINGERPRINT, rows)
+    return [
+        f"{results.table.ids[row]} {each}" for row, each in zip(rows, fingerprints, strict=True)
+    ]
 
 
 def _items(results: Results) -> list[dict[str, Any]]:
@@ -39,10 +47,11 @@ def _items(results: Results) -> list[dict[str, Any]]:
         for row, words in zip(unsure, annotations_in_words(results, unsure), strict=True)
     }
 
+    keys = _row_keys(results, offer.rows)
     items = []
     for place, shown in enumerate(shown_rows(results, offer.rows, own.subject, _PICTURE_SIDE)):
         item = {
-            "key": offer.tags[place] or f"row {shown.id}",
+            "key": keys[place],
             # A picture's path may name its folder, and with that its candidates.
             "id": "" if shown.pictures and results.table.sheet is not None else shown.id,
             "pictures": shown.pictures,
@@ -65,10 +74,10 @@ def check_page(results: Results, folder: Path) -> str:
         "store": f"pljax checks {rounds[0].name if rounds else folder.resolve().name}",
         "file": saved_name(results),
         "classes": [{"name": name, "cell": as_text(name)} for name in classes],
-        "keys": _keys(classes),
+        "keys": _class_keys(classes),
         "cannotTell": CANNOT_TELL,
         "items": _items(results),
-        "fitted": [survey.tags[row] or f"row {results.table.ids[row]}" for row in answered],
+        "fitted": _row_keys(results, answered),
     }
     return render_page(
         "check.html",

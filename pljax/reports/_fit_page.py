@@ -79,6 +79,14 @@ def _class_rows(results: Results) -> list[_ClassRow]:
     ]
 
 
+def _next_step(results: Results) -> str:
+    """In a few words. Once random checks add little, it is the rows that are not accepted."""
+    rows = len(results.offer.rows)
+    if results.figures["checks_needed"] == 0:
+        rows = int((results.labelled & ~results.accepted).sum())
+    return {0: "None needed", 1: "Check 1 row"}.get(rows, f"Check {rows:,} rows")
+
+
 def fit_page(results: Results, verdict: Verdict) -> str:
     checked = int(results.checks.checked.sum())
     return render_page(
@@ -91,7 +99,7 @@ def fit_page(results: Results, verdict: Verdict) -> str:
         rows=len(results.labels),
         checked=checked,
         proven=int(results.accepted.sum()) - checked,
-        offered=len(results.offer.rows),
+        next_step=_next_step(results),
         classes=_class_rows(results),
         class_count=len(results.classes),
         voters=results.voters,

@@ -95,7 +95,7 @@ def _classes(results: Results) -> str:
 
 
 def _verified(results: Results) -> str:
-    """The checks whose rows are gone follow the others, as they were read."""
+    """The checks whose rows are gone come first, so that any later answer overrules them."""
     survey = results.survey
     answers = survey.answers
     rows = np.flatnonzero(answers.answered)
@@ -105,7 +105,8 @@ def _verified(results: Results) -> str:
     columns[checking.VERIFIED] = np.where(
         labels < 0, CANNOT_TELL, results.classes[labels.clip(0)]
     ).tolist()
-    frame = pd.concat([pd.DataFrame(columns, dtype=object), answers.strays]).fillna("")
+    frame = pd.concat([answers.strays, pd.DataFrame(columns, dtype=object)]).fillna("")
+    frame = frame[list(dict.fromkeys([*columns, *frame.columns]))]
     return csv_text(frame.columns, frame.itertuples(index=False))
 
 

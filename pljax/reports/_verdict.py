@@ -114,12 +114,13 @@ def _acceptance(results: Results) -> str:
     proven = int(results.accepted.sum()) - checked
     promise = promised(results.promise)
     if proven:
-        left = len(results.labels) - checked - proven
-        return (
+        words = (
             f"{checked + proven:,} of {len(results.labels):,} labels are accepted: {checked:,} are "
             f"verified, and with 95% confidence at least {promise} of the other {proven:,} are "
-            f"true.{f' That leaves {left:,} for a person to look at.' if left else ''}"
+            "true."
         )
+        left = len(results.labels) - checked - proven
+        return f"{words} That leaves {left:,} for a person to look at." if left else words
     accepted = "No label is accepted"
     if checked:
         accepted = f"Only the verified labels are accepted ({checked:,})"
@@ -164,6 +165,27 @@ def _unclear_rows(results: Results) -> str | None:
     return (
         f"{_counted(count, 'random row')} without a class must count as wrong for the promise, and "
         "as either for the interval."
+    )
+
+
+def _singled_out(results: Results) -> str | None:
+    survey = results.survey
+    if not (count := int(survey.singled_out.sum()) + survey.deleted):
+        return None
+    return (
+        f"Edits or deletions have singled out {_counted(count, 'random row')}. That could hide "
+        "errors, so those count as wrong, and the classes are not measured. Put them back as they "
+        "were: a verified label stands without any change to the table."
+    )
+
+
+def _checks_like_chance(results: Results) -> str | None:
+    if not results.checks_are_like_chance:
+        return None
+    return (
+        "The verified labels agree with the annotations no more than chance would. Either the "
+        "annotations are worthless, or the checks are careless or about other rows. All figures "
+        "here take the checks for the truth."
     )
 
 
@@ -247,21 +269,28 @@ def _outlook(results: Results) -> str | None:
             words += f" --checks {forecast.checks} offers them at once."
         return words
     if (results.accepted & ~results.checks.checked).any():
-        return "More random checks would let few more labels be accepted."
-    if too_weak:
+        if not results.offer.random.any():
+            return None
+        if results.accepted[results.labelled].all():
+            return "No more checks are needed. They would only narrow the intervals."
         return (
-            f"The annotations look too weak for any number of random checks to show {promise}. Add "
-            "better voters or features, or lower --accept."
+            "More random checks would narrow the intervals, but let few more labels be accepted. "
+            "With --checks 0, only rows that are not accepted are offered."
         )
-    return (
-        f"The table is too small to show {promise} by a sample. Check its rows, or lower --accept."
-    )
+    if too_weak:
+        words = f"The annotations look too weak for any number of random checks to show {promise}."
+        cure = "Add better voters or features, or lower --accept."
+    else:
+        words = f"To show {promise}, a sample may need most of the rows that are left."
+        cure = "Check them all, or lower --accept."
+    if results.accuracy is None:
+        return f"{words} That is a rough guess, until a first round is checked."
+    return f"{words} {cure}"
 
 
 def saved_name(results: Results) -> str:
     """That of the file which the page saves. Each round's differs, so none replaces another."""
-    new = results.offer.round
-    return "checked.csv" if new is None else f"checked-{new.number}.csv"
+    return f"checked-{len(results.ledger.history)}.csv"
 
 
 def _next_step(results: Results, folder: Path | None) -> str:
@@ -277,11 +306,14 @@ def _next_step(results: Results, folder: Path | None) -> str:
             f"Next: fill in the column verified of the {rows} in to_check, and fit again with them "
             "and all earlier checks as verified."
         )
-    return (
-        f"Next: check the {rows} in {quoted(str(folder / CHECK_PAGE))}, and fit again with the "
-        f"file that it saves as --verified. Or fill in {TO_CHECK}, and fit again with "
+    words = (
+        f"Next: check the {rows} in {quoted(str(folder / CHECK_PAGE))}, or in {TO_CHECK}. Then "
+        f"repeat this command with --verified {saved_name(results)}, which the page saves, or with "
         f"--verified {quoted(str(folder / TO_CHECK))}."
     )
+    if results.table.sheet is not None and not results.survey.answers.columns.subject:
+        return f"{words} The table has only votes, so look each row up by its id."
+    return words
 
 
 def _said(*sentences: str | None) -> list[str]:
@@ -294,10 +326,12 @@ def verdict(results: Results, folder: Path | None) -> Verdict:
         accuracy=_said(_truth(results), _accuracy(results)),
         acceptance=_acceptance(results),
         cautions=_said(
+            _checks_like_chance(results),
             _weak_features(results),
             *_doubted_classes(results),
             *_weak_classes(results),
             _unclear_rows(results),
+            _singled_out(results),
             _atypical_checks(results),
         ),
         background=_said(_sets(results), _panel(results)),

@@ -5,16 +5,17 @@ import numpy as np
 from pljax import audit
 
 
-def in_rounds(priority, counts, random):
-    """The sample after each round, as pljax draws it."""
+def in_rounds(priority, counts, random, later=None):
+    """The sample after each round, as pljax draws it. The priority may change to a `later` one."""
     draws = []
     unknown = np.ones(len(priority), bool)
     for count in counts:
         rates = audit.top_up(audit.Sample.of(draws, unknown).exposure, priority, unknown, count)
         drawn = np.zeros(len(priority), bool)
         drawn[audit.draw_rows(rates * unknown, count, random)] = True
-        draws.append(audit.Draw(rates, unknown, drawn))
+        draws.append(audit.Draw(audit.exposure_after(rates, unknown, count), unknown, drawn))
         unknown = unknown & ~drawn
+        priority = priority if later is None else later
         yield audit.Sample.of(draws, unknown)
 
 

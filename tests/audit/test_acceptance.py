@@ -17,14 +17,18 @@ def broken(sample, wrong, accuracy):
 
 
 @pytest.mark.parametrize("accuracy", [0.9, 0.95])
-@pytest.mark.parametrize("counts", [[100] * 3, [80] * 8], ids=["3 rounds", "8 rounds"])
-def test_labels_just_under_the_promise_are_seldom_accepted_in_any_round(accuracy, counts):
+@pytest.mark.parametrize(
+    ("counts", "later"),
+    [([100] * 3, None), ([80] * 8, None), ([100] * 3, np.linspace(1, 2, ROWS))],
+    ids=["3 rounds", "8 rounds", "chances that change"],
+)
+def test_labels_just_under_the_promise_are_seldom_accepted_in_any_round(accuracy, counts, later):
     random = np.random.default_rng(0)
     wrong = evenly_wrong(ROWS, 1.02 * (1 - accuracy))
     ever = [
         any(
             audit.accepted_rows(sample, CONFIDENCE, wrong, accuracy).any()
-            for sample in in_rounds(EVEN, counts, random)
+            for sample in in_rounds(EVEN, counts, random, later)
         )
         for _ in range(400)
     ]
@@ -38,7 +42,8 @@ def test_errors_cannot_hide_behind_unequal_chances(hidden_in):
     where = unlikely if hidden_in == "unlikely rows" else ~unlikely
     wrong = np.zeros(ROWS, bool)
     wrong[where] = evenly_wrong(where.sum(), 0.11 / where.mean())
-    samples = (one_round(np.where(unlikely, 1.0, 3.0), 300, random) for _ in range(300))
+    samples = [one_round(np.where(unlikely, 1.0, 3.0), 300, random) for _ in range(300)]
+    assert audit.accepted_rows(samples[0], CONFIDENCE, wrong & False, 0.9).any()
     assert np.mean([broken(sample, wrong, 0.9) for sample in samples]) <= 0.05
 
 
@@ -48,6 +53,9 @@ def test_checking_only_right_labels_besides_the_sample_does_not_pass_for_accurac
     wrong = evenly_wrong(ROWS, 0.08)
     confirmed = ~wrong & (np.arange(ROWS) % 2 == 0)
     samples = [one_round(EVEN, 800, random) for _ in range(100)]
+    assert audit.accepted_rows(
+        one_round(EVEN, 800, random), CONFIDENCE, wrong & confirmed, 0.9
+    ).any()
     samples = [each._replace(open=each.open & ~confirmed) for each in samples]
     assert np.mean([broken(sample, wrong, 0.9) for sample in samples]) <= 0.05
 

@@ -52,3 +52,9 @@ def test_unsure_rows_take_turns_by_the_classes_in_doubt():
     probabilities = np.array([[0.5, 0.5, 0]] * 3 + [[0, 0.6, 0.4], [0.95, 0, 0.05]])
     rows = audit.pick_unsure_rows(np.arange(5), probabilities, np.zeros(5, bool), 4)
     assert rows.tolist() == [0, 3, 1, 2]
+
+
+def test_a_large_table_with_few_rows_to_draw_has_a_forecast_too():
+    priority = 1.0 * (np.arange(60_000) % 1001 == 1)
+    confidence = np.linspace(1, 0.9, 60_000)
+    assert not audit.checks_needed(unchecked(60_000), confidence, priority < 0, priority, 0.95, 0)

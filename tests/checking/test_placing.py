@@ -91,7 +91,25 @@ def test_rows_that_have_only_the_same_votes_are_not_taken_for_each_other():
     frame = frame.drop(columns="id").assign(truth=truth.to_numpy())
     checks = checks_of(frame, truth)
     assert placed(frame, checks) == 150
-    assert 0 < placed(frame[::-1].reset_index(drop=True), checks) < 100
+    for moved in (frame[::-1], frame.drop(200)):
+        with pytest.raises(InputError, match="can be found"):
+            placed(moved.reset_index(drop=True).assign(id=range(1, len(moved) + 1)), checks)
+
+
+def test_row_numbers_outlive_an_edit_to_one_column(checks):
+    assert placed(FRAME.assign(a=FRAME.a.where(FRAME.index % 3 > 0, 9.75)), checks) == 150
+
+
+def test_rows_that_share_an_id_are_told_apart():
+    frame, truth = graded_panel(300)
+    frame = frame.assign(id=[f"r{row % 280}" for row in range(300)], truth=truth.to_numpy())
+    frame.loc[280:, "rater_0"] = ""
+    checks = pljax.fit(frame.drop(columns="truth"), checks=300).to_check
+    rows = pd.Index(
+        checking.OwnColumns(pljax.read(frame)).cells("fingerprint", np.arange(300)) + frame.id
+    )
+    checks["verified"] = frame.truth.to_numpy()[rows.get_indexer(checks.fingerprint + checks.id)]
+    assert placed(frame, checks) == 300
 
 
 def test_a_spreadsheets_changes_to_the_cells_do_no_harm():

@@ -7,7 +7,7 @@ import pytest
 import pljax
 from pljax import InputError
 from pljax.errors import InputWarning
-from tests.simulated import answered, graded_panel, raters
+from tests.simulated import NAMES, answered, graded_panel, raters
 
 PANEL, TRUTH = graded_panel()
 FIGURES = ("verified_rows", "verified_random_rows", "resolved_accuracy_interval", "accepted_rows")
@@ -57,7 +57,11 @@ def test_a_round_that_nobody_has_begun_stays_on_offer_and_a_replaced_one_counts(
 
 
 def test_a_round_counts_as_far_as_it_is_answered(first, tmp_path):
-    assert pljax.fit(PANEL, out=tmp_path, verified=first[:40]).summary["verified_random_rows"] == 40
+    fitted = pljax.fit(PANEL, out=tmp_path, verified=first[:40])
+    assert fitted.summary["verified_random_rows"] == 40
+    # Or a checker who stops at a hard row would be rid of it.
+    assert fitted.to_check.draw[:60].tolist() == first.draw[40:100].tolist()
+    assert fitted.to_check.id.is_unique and (fitted.to_check.reason == "random").sum() == 100
     assert pljax.fit(PANEL, out=tmp_path, verified=first).summary["verified_random_rows"] == 100
 
 
@@ -77,7 +81,8 @@ def test_passing_over_the_hard_rows_does_not_flatter(how, tmp_path):
     right = fitted.labels.label == TRUTH.to_numpy()
     low, high = fitted.summary["resolved_accuracy_interval"]
     assert low <= right.mean() <= high
-    assert right[fitted.labels.accepted == 1].mean() >= 0.9
+    proven = (fitted.labels.accepted == 1) & (fitted.labels.probability < 1)
+    assert right[proven].mean() >= 0.9 and proven.sum() < 1150
     again = plain.to_check.id[:300][hard].isin(fitted.to_check.id)
     assert (again == (how != "cannot tell")).all()
 
@@ -163,3 +168,81 @@ def test_a_damaged_ledger_is_named(first, tmp_path):
     (tmp_path / "rounds.npz").write_bytes(b"PK")
     with pytest.raises(InputError, match=r"rounds\.npz is damaged"):
         pljax.fit(PANEL, out=tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::pljax.errors.InputWarning")
+@pytest.mark.parametrize("action", ["mended", "deleted", "voted on", "mended, without a folder"])
+def test_the_errors_of_a_sample_cannot_be_taken_out_of_the_table(action, tmp_path):
+    table = raters(TRUTH.to_numpy(), [0.7] * 3).assign(id=PANEL.id)
+    out = None if "without" in action else tmp_path
+    plain = pljax.fit(table, out=out, checks=200)
+    rows = answered(plain.to_check, TRUTH)[:200]
+    wrong = table.id.isin(rows.id) & (plain.labels.label != TRUTH.to_numpy())
+    if action == "deleted":
+        table = table[~wrong].reset_index(drop=True)
+    elif action == "voted on":
+        pljax.fit(table, out=out, verified=rows)
+        rows = None
+        table["rater_me"] = np.where(table.id.isin(plain.to_check.id[:200]), TRUTH, "")
+    else:
+        for voter in ("rater_0", "rater_1", "rater_2"):
+            table.loc[wrong, voter] = TRUTH.to_numpy()[wrong]
+
+    fitted = pljax.fit(table, out=out, verified=rows)
+    low, high = fitted.summary["resolved_accuracy_interval"]
+    assert low <= (fitted.labels.label == fitted.labels.id.map(TRUTH)).mean() <= high
+    assert fitted.summary["accepted_rows"] <= 200 and "singled out" in repr(fitted)
+
+
+@pytest.mark.filterwarnings("ignore::pljax.errors.InputWarning")
+def test_a_filter_that_hits_all_rows_alike_leaves_the_sample_good(first, tmp_path):
+    pljax.fit(PANEL, out=tmp_path, verified=first)
+    fitted = pljax.fit(PANEL[PANEL.index % 5 > 0].set_index("id"), out=tmp_path, accept=0.8)
+    assert "singled out" not in repr(fitted) and fitted.summary["accepted_rows"] > 900
+
+
+@pytest.mark.filterwarnings("ignore::pljax.errors.InputWarning")
+@pytest.mark.parametrize("other", ["other ids", "the same ids", "other columns"])
+def test_another_table_in_the_folder_takes_no_check_and_loses_none(first, tmp_path, other):
+    before = figures(pljax.fit(PANEL, out=tmp_path, verified=first))
+    table = graded_panel(seed=1)[0]
+    if other == "other ids":
+        table["id"] += "b"
+    if other == "other columns":
+        table.columns = table.columns.str.replace("rater", "model")
+    assert pljax.fit(table, out=tmp_path).summary["verified_rows"] == 0
+    assert figures(pljax.fit(PANEL, out=tmp_path)) == before
+
+
+def test_unsure_rows_of_two_fits_are_not_taken_for_each_other(first, tmp_path):
+    shifted = first[100:].assign(id=PANEL.id[:50].to_numpy()).drop(columns=PANEL.columns[1:])
+    other = answered(shifted.drop(columns="fingerprint"), TRUTH)
+    labels = pljax.fit(PANEL, out=tmp_path, verified=[first, other]).labels.set_index("id")
+    checked = labels[labels.probability == 1]
+    assert (checked.label == TRUTH[checked.index]).all() and len(checked) == len(
+        {*first.id, *other.id}
+    )
+
+
+def test_a_correction_outlives_the_file_that_it_corrects(first, tmp_path):
+    typo = first.assign(verified=[NAMES[first.verified[0] != NAMES][0], *first.verified[1:]])
+    pljax.fit(PANEL, out=tmp_path, verified=typo)
+    stored = pd.read_csv(tmp_path / "verified.csv")
+    answered(stored, TRUTH).to_csv(tmp_path / "verified.csv", index=False)
+    with pytest.warns(InputWarning, match="corrections in verified.csv stand"):
+        labels = pljax.fit(PANEL, out=tmp_path, verified=typo).labels.set_index("id").label
+    assert labels[first.id[0]] == first.verified[0]
+
+
+def test_checks_are_random_no_more_once_their_reason_is_removed(first, tmp_path):
+    pljax.fit(PANEL, out=tmp_path, verified=first)
+    stored = pd.read_csv(tmp_path / "verified.csv")
+    stored.assign(reason="").to_csv(tmp_path / "verified.csv", index=False)
+    assert "resolved_accuracy_interval" not in pljax.fit(PANEL, out=tmp_path).summary
+
+
+def test_bare_row_numbers_are_refused_once_the_rows_have_moved(tmp_path):
+    table = PANEL.drop(columns="id")
+    bare = pljax.fit(table, out=tmp_path).to_check[["id"]].assign(verified="ant")
+    with pytest.raises(InputError, match="only row numbers"):
+        pljax.fit(table[::-1].reset_index(drop=True), out=tmp_path, verified=bare)

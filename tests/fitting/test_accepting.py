@@ -165,3 +165,20 @@ def test_labels_from_features_alone_are_accepted_unless_the_features_differ(tmp_
     for changed, words in ((new.assign(place="N"), "'place'"), (new.assign(a=new.a + 1), "'a'")):
         with pytest.warns(InputWarning, match=words):
             assert not fitted.predict(changed).accepted.any()
+
+
+def test_errors_that_were_corrected_before_the_sample_count_against_new_rows(tmp_path):
+    table = raters(TRUTH.to_numpy(), [0.7] * 3).assign(id=PANEL.id)
+    wrong = pljax.fit(table).labels.label != TRUTH.to_numpy()
+    corrections = pd.DataFrame({"id": table.id, "verified": TRUTH.to_numpy()})[wrong]
+    first = pljax.fit(table, verified=corrections, checks=300, out=tmp_path)
+    fitted = pljax.fit(table, verified=answered(first.to_check, TRUTH), out=tmp_path)
+    assert fitted.labels.accepted.mean() > 0.9
+    predicted = fitted.predict(raters(TRUTH.to_numpy(), [0.7] * 3, seed=1))
+    right = (predicted.resolved_label == TRUTH.to_numpy())[predicted.accepted == 1]
+    assert right.sum() >= 0.95 * len(right)
+
+
+def test_a_careless_checker_is_pointed_out(fitted):
+    assert "careless" in repr(with_sample(PANEL, np.full(1500, "ant"), 40))
+    assert "careless" not in repr(fitted)

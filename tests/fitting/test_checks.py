@@ -150,7 +150,7 @@ def test_the_next_step_works_as_it_is_printed(cli, tmp_path):
         assert summary["verified_rows"] == verified_rows
         rows = pd.read_csv(out / "to-check.csv")
         rows.assign(verified=TRUTH[rows.id - 1]).to_csv(out / "to-check.csv", index=False)
-        flags = re.search(r"--verified \S*\.csv", summary["verdict"][-1])[0]
+        flags = re.search(r"--verified \S*to-check\.csv", summary["verdict"][-1])[0]
 
 
 def test_no_check_scores_itself():
