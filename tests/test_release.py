@@ -40,7 +40,7 @@ def test_a_run_of_format_2_opens_with_its_weights():
 @pytest.mark.parametrize("name", FITS)
 def test_a_stored_fit_predicts_as_it_did(name):
     folder = FIXTURES / name
-    stored = pd.read_csv(folder / "predicted.csv")
+    stored = pd.read_csv(folder / "predicted.csv", dtype={"id": str})
     predicted = pljax.load(folder / "out").predict(
         folder / "rows.csv", probabilities=True, sets=0.8
     )
@@ -51,9 +51,11 @@ def test_a_stored_fit_predicts_as_it_did(name):
 def test_a_stored_fit_keeps_its_tables_and_its_verdict(name):
     folder = FIXTURES / name / "out"
     fitted = pljax.load(folder)
-    stored = pd.read_csv(folder / "labels.csv").fillna({"candidates": ""})
+    stored = pd.read_csv(folder / "labels.csv", dtype={"id": str}).fillna({"candidates": ""})
     pd.testing.assert_frame_equal(fitted.labels, stored, check_dtype=False)
-    assert fitted.to_check.id.tolist() == pd.read_csv(folder / "to-check.csv").id.tolist()
+    assert (
+        fitted.to_check.id.tolist() == pd.read_csv(folder / "to-check.csv", dtype=str).id.tolist()
+    )
     assert (fitted.voters is not None) == (folder / "voters.csv").exists()
     assert fitted.summary["verdict"][0] in repr(fitted)
 
@@ -76,3 +78,15 @@ def test_stored_checks_are_not_laid_on_other_rows_with_their_ids(tmp_path):
         fitted = pljax.fit(renumbered, out=tmp_path / "out")
     assert fitted.summary["verified_rows"] == 0
     assert len(pd.read_csv(tmp_path / "out" / "verified.csv")) == 40
+
+
+def test_stored_rounds_find_their_rows_in_another_order(tmp_path):
+    shutil.copytree(FIXTURES / "fit-3-rounds", tmp_path, dirs_exist_ok=True)
+    out = tmp_path / "out"
+    stored = pljax.load(out)
+    rows = pd.read_csv(tmp_path / "rows.csv")[::-1].reset_index(drop=True)
+    fitted = pljax.fit(rows, out=out, accept=0.8, loss="logistic")
+    assert fitted.summary["verified_random_rows"] == stored.summary["verified_random_rows"] == 45
+    assert "singled out" not in repr(fitted) and "Nothing is measured" not in repr(fitted)
+    checked = (stored.labels.probability == 1).to_numpy()
+    assert (fitted.labels.label.to_numpy()[::-1] == stored.labels.label)[checked].all()

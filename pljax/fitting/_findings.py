@@ -9,6 +9,8 @@ from pljax.checking import Survey
 from pljax.fitting._calibration import HeldOut
 from pljax.fitting._pipeline import Fit
 
+_FEW_SINGLED_OUT = 2  # rows; they move no interval by much
+
 
 class Audited(NamedTuple):
     """The annotated rows as `pljax.audit` takes them. No label here has seen its own check.
@@ -109,9 +111,10 @@ def acceptance(audited: Audited, survey: Survey, accuracy: float) -> Acceptance:
 def class_figures(
     audited: Audited, fit: Fit, survey: Survey, truth: np.ndarray
 ) -> audit.ClassFigures | None:
-    """None without random checks, or if some were singled out: nothing says of what label."""
+    """None without random checks, or if several were singled out, whose earlier labels are lost."""
     rows = audited.rows
-    if not survey.checks.random[rows].any() or survey.singled_out.any() or survey.deleted:
+    singled_out = survey.singled_out.sum() + survey.deleted
+    if not survey.checks.random[rows].any() or singled_out > _FEW_SINGLED_OUT:
         return None
     beyond = survey.sample.open & ~survey.sample.covered
     known = np.where(beyond, truth, survey.checks.labels)

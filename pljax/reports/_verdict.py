@@ -174,8 +174,8 @@ def _singled_out(results: Results) -> str | None:
         return None
     return (
         f"Edits or deletions have singled out {_counted(count, 'random row')}. That could hide "
-        "errors, so those count as wrong, and the classes are not measured. Put them back as they "
-        "were: a verified label stands without any change to the table."
+        "errors, so those count as wrong. Put them back as they were: a verified label stands "
+        "without any change to the table."
     )
 
 
@@ -272,10 +272,10 @@ def _outlook(results: Results) -> str | None:
         if not results.offer.random.any():
             return None
         if results.accepted[results.labelled].all():
-            return "No more checks are needed. They would only narrow the intervals."
+            return "No more checks are needed."
         return (
-            "More random checks would narrow the intervals, but let few more labels be accepted. "
-            "With --checks 0, only rows that are not accepted are offered."
+            "More random checks would let few more labels be accepted. To finish the table, fit "
+            "with --checks 0, which offers only the rows that are not accepted."
         )
     if too_weak:
         words = f"The annotations look too weak for any number of random checks to show {promise}."
@@ -301,13 +301,15 @@ def _next_step(results: Results, folder: Path | None) -> str:
     kinds = {"random": random, "unsure": len(offer.rows) - random}
     counts = " and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
     rows = f"{counts} {'row' if len(offer.rows) == 1 else 'rows'}"
+    is_optional = random and results.figures["checks_needed"] == 0
+    opening = "To narrow the intervals," if is_optional else "Next:"
     if folder is None:
         return (
-            f"Next: fill in the column verified of the {rows} in to_check, and fit again with them "
+            f"{opening} fill in the column verified of the {rows} in to_check, and fit again with them "
             "and all earlier checks as verified."
         )
     words = (
-        f"Next: check the {rows} in {quoted(str(folder / CHECK_PAGE))}, or in {TO_CHECK}. Then "
+        f"{opening} check the {rows} in {quoted(str(folder / CHECK_PAGE))}, or in {TO_CHECK}. Then "
         f"repeat this command with --verified {saved_name(results)}, which the page saves, or with "
         f"--verified {quoted(str(folder / TO_CHECK))}."
     )
