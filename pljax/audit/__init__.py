@@ -1,7 +1,7 @@
 """What checked rows show, and which rows to check next. Pure functions on arrays."""
 
 from pljax.audit._acceptance import accepted_rows, lowest_expected, threshold_for_new_rows
-from pljax.audit._classes import ClassFigures, class_figures, doubted_classes
+from pljax.audit._classes import ClassFigures, class_figures, doubted_classes, joint_class_figures
 from pljax.audit._intervals import (
     Interval,
     proportion_interval,

@@ -140,6 +140,17 @@ def class_figures(
     )
 
 
+def joint_class_figures(first: ClassFigures, second: ClassFigures) -> ClassFigures:
+    """The mean of two estimates, with intervals that hold both."""
+    joint = []
+    for one, other in zip(first, second, strict=True):
+        estimate = (one[0] + other[0]) / 2
+        joint.append(
+            np.stack([estimate, np.minimum(one[1], other[1]), np.maximum(one[2], other[2])])
+        )
+    return ClassFigures(*joint)
+
+
 def doubted_classes(
     sample: Sample, labels: np.ndarray, wrong: np.ndarray, among: np.ndarray, accuracy: float
 ) -> dict[int, float]:

@@ -82,6 +82,16 @@ def _reasons(sheet: Sheet) -> pd.Series | str:
     return reasons
 
 
+def _has_no_rows(source: Verified) -> bool:
+    """As when nothing was left to check, or a user has removed every check."""
+    if isinstance(source, pd.DataFrame):
+        return source.empty
+    path = Path(source)
+    return (
+        path.suffix == ".csv" and path.is_file() and len(path.read_bytes().strip().splitlines()) < 2
+    )
+
+
 def _opened(source: Verified, table: Table) -> Sheet:
     """With its cells as they were before they were made safe for spreadsheets."""
     sheet = open_source(source)
@@ -179,9 +189,11 @@ def _passed_over(records: pd.DataFrame) -> np.ndarray:
 def _add_file(answers: Answers, source: Verified, random: bool, stored: bool) -> None:
     """A `stored` file is the folder's own, which may be about rows that are gone."""
     own = answers.columns
-    sheet = _opened(source, own.table)
     if not isinstance(source, pd.DataFrame):
         answers.files.append(Path(source).resolve())
+    if _has_no_rows(source):
+        return
+    sheet = _opened(source, own.table)
     records = _records(sheet, answers.classes)
     filled = (records.label != EMPTY).to_numpy()
     if not filled.any():
@@ -238,7 +250,7 @@ def _classes(table: Table, stored: Stored | None) -> list[str]:
     if table.declared:
         return table.declared
     classes = [table.classes[index] for index in np.flatnonzero(table.candidates.any(0))]
-    if stored is None:
+    if stored is None or _has_no_rows(stored.path):
         return classes
     dropped = [name for name in stored.classes if not named_classes([name], classes)]
     return classes + named_classes(_opened(stored.path, table).text(VERIFIED), dropped)

@@ -72,6 +72,7 @@ class HeldOut(NamedTuple):
 
     Attributes:
       probabilities: ``[rows, k]``.
+      final: the same from the calibration itself, which has seen every check.
       confidence: the label's probability. A checked row has that of the unchecked rows of its rank,
         since the scales of the folds differ.
       unsettled: the share of the labels that change when a fold is left out. The calibration has
@@ -79,6 +80,7 @@ class HeldOut(NamedTuple):
     """
 
     probabilities: np.ndarray
+    final: np.ndarray
     confidence: np.ndarray
     unsettled: float
 
@@ -132,14 +134,14 @@ def confidence_of(probabilities: np.ndarray) -> np.ndarray:
 
 
 def _held_out(
-    probabilities: np.ndarray,
+    final: np.ndarray,
     opinions: Opinions,
     teach: Callable[[np.ndarray], Weights],
     teachers: np.ndarray,
     rows: np.ndarray,
 ) -> HeldOut:
     """Scores each fold of the `teachers` by what the others `teach`. `rows` stand for the table."""
-    probabilities = probabilities.copy()
+    probabilities = final.copy()
     confidence = confidence_of(probabilities)
     ranked = np.sort(confidence[rows])
     labels = probabilities[rows].argmax(1)
@@ -155,7 +157,7 @@ def _held_out(
         ranks = np.searchsorted(np.sort(confidence_of(by_fold)), own, side="right")
         confidence[scored] = ranked[(ranks - 1).clip(0)]
         changed.append(np.mean(by_fold.argmax(1) != labels))
-    return HeldOut(probabilities, confidence, float(np.mean(changed)) if changed else 0.0)
+    return HeldOut(probabilities, final, confidence, float(np.mean(changed)) if changed else 0.0)
 
 
 def calibrate(

@@ -119,5 +119,10 @@ def class_figures(
     beyond = survey.sample.open & ~survey.sample.covered
     known = np.where(beyond, truth, survey.checks.labels)
     labels = fit.probabilities.argmax(1)
-    probabilities = fit.resolved.probabilities
-    return audit.class_figures(audited.sample, probabilities[rows], labels[rows], known[rows])
+    # A fold is fair to its checks, but may label a whole pattern of votes unlike the final model.
+    # The final model labels all rows alike, but may flatter the checks.
+    by_folds, by_final = (
+        audit.class_figures(audited.sample, probabilities[rows], labels[rows], known[rows])
+        for probabilities in (fit.resolved.probabilities, fit.resolved.final)
+    )
+    return audit.joint_class_figures(by_folds, by_final)

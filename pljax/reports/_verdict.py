@@ -305,8 +305,8 @@ def _next_step(results: Results, folder: Path | None) -> str:
     opening = "To narrow the intervals," if is_optional else "Next:"
     if folder is None:
         return (
-            f"{opening} fill in the column verified of the {rows} in to_check, and fit again with them "
-            "and all earlier checks as verified."
+            f"{opening} fill in the column verified of the {rows} in to_check, and fit again with "
+            "them and all earlier checks as verified."
         )
     words = (
         f"{opening} check the {rows} in {quoted(str(folder / CHECK_PAGE))}, or in {TO_CHECK}. Then "

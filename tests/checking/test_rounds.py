@@ -37,7 +37,7 @@ def test_a_folders_checks_count_until_they_are_removed(first, tmp_path):
     assert figures(pljax.fit(PANEL, out=tmp_path, verified=[first, second])) == figures(both)
     assert (tmp_path / "report.html").read_text().count("<td>3</td>") == 1  # three fits differ
 
-    (tmp_path / "verified.csv").unlink()
+    pd.read_csv(tmp_path / "verified.csv")[:0].to_csv(tmp_path / "verified.csv", index=False)
     assert pljax.fit(PANEL, out=tmp_path).summary["accepted_rows"] == 0
 
 
