@@ -213,7 +213,7 @@ def tables(folder, draws):
 
 def flat_job(promise, draw):
     """Whatever the votes are, the majority is wrong a little more often than promised."""
-    random = np.random.default_rng([draw, 1])
+    random = np.random.default_rng(draw)
     rows, classes = 3000, 4
     majority = random.integers(classes, size=rows)
     dissent = np.sort(random.integers(6, size=rows))
@@ -234,7 +234,7 @@ def flat(_, draws):
 
 def rare_job(draw):
     """Three models that raise false alarms together, on a class of 5%."""
-    random = np.random.default_rng([draw, 2])
+    random = np.random.default_rng(draw)
     truth = np.where(random.random(3000) < 0.05, "spam", "ham")
     score = 2.2 * (truth == "spam") + random.normal(size=3000)
     alarms = score[:, None] + random.normal(0, 0.6, (3000, 3)) > 1.3

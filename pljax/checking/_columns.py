@@ -44,7 +44,7 @@ class OwnColumns:
         names = [] if table.sheet is None else list(table.sheet.columns)
         subject = [name for name in names if name not in withheld][:_MOST_SHOWN]
         self._voting = [] if self._is_long or not names else voting
-        self._names = {_header(name): name for name in names if name in subject + self._voting}
+        self._names = {_header(name): name for name in subject + self._voting}
         self.subject = [_header(name) for name in subject]
         self.annotations = [_header(name) for name in self._voting[:_MOST_SHOWN]]
         if not self.annotations:

@@ -112,32 +112,35 @@ def _numbers_hold(columns: Mapping[str, _Column], by_id: np.ndarray) -> bool:
     return 2 * sum(unchanged) > len(unchanged)
 
 
-def _by_content(content: _Column, by_id: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """Each check's row, if the content can tell it. Twins that are described alike are all one."""
-    holders = defaultdict(list)
-    for row in np.flatnonzero(np.isin(content.own, content.noted)):
-        holders[content.own[row]].append(row)
-    counts = np.array([len(holders[each]) for each in content.noted])
-    in_place = (by_id >= 0) & (content.own[by_id] == content.noted)
+def _by_description(
+    holders: list[list[int]], by_id: np.ndarray, in_place: np.ndarray, free: np.ndarray
+) -> np.ndarray:
+    """Twins that are described alike are all one, so each check takes any that is free."""
     rows = np.where(in_place, by_id, NOWHERE)
-    if in_place[counts > 0].all() and in_place.mean() >= _FEWEST_FOUND:  # nothing has moved
-        return rows
-
-    if content.describes:
-        is_telling = len(np.unique(content.own)) >= _FEWEST_DISTINCT * len(content.own)
-    else:
-        counts[counts > 1] = 0
-        in_place &= counts > 0
-        rows[~in_place] = NOWHERE
-        is_telling = bool(counts.mean() >= _FEWEST_UNIQUE)
-    if not is_telling:
-        return np.full(len(rows), NOWHERE)
     taken = set(rows[in_place])
-    for check in np.flatnonzero(~in_place & (counts > 0)):
-        twins = holders[content.noted[check]]
-        rows[check] = next((row for row in twins if free[row] and row not in taken), twins[0])
-        taken.add(rows[check])
+    for check, twins in enumerate(holders):
+        if twins and not in_place[check]:
+            rows[check] = next((row for row in twins if free[row] and row not in taken), twins[0])
+            taken.add(rows[check])
     return rows
+
+
+def _by_content(content: _Column, by_id: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """Each check's row, if the content can tell it."""
+    by_code = defaultdict(list)
+    for row in np.flatnonzero(np.isin(content.own, content.noted)).tolist():
+        by_code[content.own[row]].append(row)
+    holders = [by_code[code] for code in content.noted]
+    counts = np.array([len(each) for each in holders])
+
+    in_place = (by_id >= 0) & (content.own[by_id] == content.noted)
+    if in_place[counts > 0].all() and in_place.mean() >= _FEWEST_FOUND:  # nothing has moved
+        return np.where(in_place, by_id, NOWHERE)
+    if content.describes and len(np.unique(content.own)) >= _FEWEST_DISTINCT * len(content.own):
+        return _by_description(holders, by_id, in_place, free)
+    if np.mean(counts == 1) >= _FEWEST_UNIQUE:
+        return np.array([each[0] if len(each) == 1 else NOWHERE for each in holders])
+    return np.full(len(by_id), NOWHERE)
 
 
 class Placement(NamedTuple):

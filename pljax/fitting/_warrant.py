@@ -11,6 +11,7 @@ from pljax.tables import Annotations, all_candidates
 
 _SIGNIFICANCE = 0.01  # for all traits together
 _BINS = 5
+_MOST_ROWS = 20_000  # more would show only differences that do not matter
 _MOST_LEVELS = 20
 _MOST_VOTERS = 30
 _CONFIDENCE = "the model's confidence"
@@ -73,7 +74,8 @@ def _traits(observed: Observed, voters: Sequence[str]) -> dict[str, np.ndarray]:
         traits |= _vote_traits(observed, voters)
     traits["the shares of the labels"] = observed.probabilities.argmax(1)
     traits[_CONFIDENCE] = observed.probabilities.max(1)
-    return {name: values[observed.rows] for name, values in traits.items()}
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(observed.rows))[:_MOST_ROWS]
+    return {name: values[rows] for name, values in traits.items()}
 
 
 def _busiest_first(observed: Observed) -> list[str]:

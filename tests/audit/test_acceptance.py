@@ -38,7 +38,7 @@ def test_labels_just_under_the_promise_are_seldom_accepted_in_any_round(accuracy
 @pytest.mark.parametrize("hidden_in", ["unlikely rows", "likely rows"])
 def test_errors_cannot_hide_behind_unequal_chances(hidden_in):
     random = np.random.default_rng(0)
-    unlikely = np.arange(ROWS) % 4 == 0
+    unlikely = np.arange(ROWS) % 2 == 0
     where = unlikely if hidden_in == "unlikely rows" else ~unlikely
     wrong = np.zeros(ROWS, bool)
     wrong[where] = evenly_wrong(where.sum(), 0.11 / where.mean())
@@ -48,10 +48,10 @@ def test_errors_cannot_hide_behind_unequal_chances(hidden_in):
 
 
 def test_checking_only_right_labels_besides_the_sample_does_not_pass_for_accuracy():
-    """The table is 92% right, but the rows that are left are 84% right."""
+    """The table is 95% right, but the rows that are left are 86% right."""
     random = np.random.default_rng(0)
-    wrong = evenly_wrong(ROWS, 0.08)
-    confirmed = ~wrong & (np.arange(ROWS) % 2 == 0)
+    wrong = evenly_wrong(ROWS, 0.05)
+    confirmed = ~wrong & (np.arange(ROWS) % 3 > 0)
     samples = [one_round(EVEN, 800, random) for _ in range(100)]
     assert audit.accepted_rows(
         one_round(EVEN, 800, random), CONFIDENCE, wrong & confirmed, 0.9

@@ -82,6 +82,13 @@ def test_rows_without_a_chance_may_be_of_any_class():
     assert share[2, 1] >= 0.6 and precision[1, 0] <= 0.4
 
 
+def test_joint_figures_hold_both():
+    one, other = (
+        audit.ClassFigures(*[np.array(each)[:, None]] * 3) for each in ([5, 2, 6], [7, 4, 9])
+    )
+    assert audit.joint_class_figures(one, other).recall[:, 0].tolist() == [6, 2, 9]
+
+
 def test_a_class_that_hides_in_the_promise_is_found():
     labels = (np.arange(2000) % 20 == 0).astype(int)
     wrong = np.arange(2000) % 40 == 0

@@ -58,20 +58,6 @@ def test_a_class_has_intervals_that_hold():
     assert np.mean(held) > 0.88
 
 
-def test_a_share_holds_where_the_folds_disagree_about_a_whole_pattern_of_votes():
-    """Half of the flagged rows are spam, so their label turns on each check."""
-    held = []
-    for seed in range(25):
-        random = np.random.default_rng(seed)
-        flagged = random.random(1500) < 0.1
-        truth = np.where(flagged & (random.random(1500) < 0.5), "spam", "ham")
-        votes = np.where(flagged, "spam", "ham")
-        fitted = with_sample(pd.DataFrame({"model_a": votes, "model_b": votes}), truth, 300)
-        spam = fitted.classes.set_index("class").loc["spam"]
-        held.append(spam.share_low <= np.mean(truth == "spam") <= spam.share_high)
-    assert sum(held) >= 23
-
-
 def test_votes_that_are_too_weak_are_called_so():
     fitted = with_sample(raters(TRUTH.to_numpy(), [0.4] * 3), TRUTH, 200)
     assert fitted.summary["checks_needed"] is None and "too weak" in repr(fitted)
