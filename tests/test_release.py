@@ -78,6 +78,7 @@ def test_stored_checks_are_not_laid_on_other_rows_with_their_ids(tmp_path):
         fitted = pljax.fit(renumbered, out=tmp_path / "out")
     assert fitted.summary["verified_rows"] == 0
     assert len(pd.read_csv(tmp_path / "out" / "verified.csv")) == 40
+    assert pljax.fit(rows, out=tmp_path / "out").summary["verified_rows"] == 40
 
 
 def test_stored_rounds_find_their_rows_in_another_order(tmp_path):

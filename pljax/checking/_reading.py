@@ -4,7 +4,7 @@ import functools
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -14,6 +14,7 @@ import pandas as pd
 from pljax._files import as_typed
 from pljax.checking._answers import Answers
 from pljax.checking._columns import (
+    CANDIDATES,
     DRAW,
     FINGERPRINT,
     ID,
@@ -21,15 +22,18 @@ from pljax.checking._columns import (
     REASON,
     VERIFIED,
     OwnColumns,
+    hashed,
 )
 from pljax.checking._labels import EMPTY, named_classes, read_labels
 from pljax.checking._placing import NOWHERE, Clue, Placement, place
 from pljax.errors import LIKE_A_TYPO, InputError, InputWarning, nearest
-from pljax.tables import Sheet, Table, joined_sets, open_source
+from pljax.tables import Sheet, Table, open_source
 
 Verified: TypeAlias = str | os.PathLike[str] | pd.DataFrame  # a file, a column's name, or a frame
 
 _MOST_CLUES = 20  # columns of each sort; the fingerprint has the others
+_EARLIER_SETS = "candidates (then)"
+_SET_ASIDE = "set_aside"
 
 
 class Stored(NamedTuple):
@@ -109,21 +113,31 @@ def _opened(source: Verified, table: Table) -> Sheet:
     return sheet
 
 
-def _sets_of_an_earlier_release(sheet: Sheet, table: Table) -> dict[str, Clue]:
-    """Its ``verified.csv`` has only ids, but the ``labels.csv`` beside it has each id's set."""
+def _with_earlier_sets(sheet: Sheet) -> Sheet:
+    """An earlier release's ``verified.csv`` has only ids. Its ``labels.csv`` has each id's set."""
     path = sheet.path.with_name("labels.csv")
-    if sheet.path.name != "verified.csv" or not path.is_file():
-        return {}
+    is_bare = sheet.columns.keys() == {ID, REASON, VERIFIED}
+    if not is_bare or sheet.path.name != "verified.csv" or not path.is_file():
+        return sheet
     labels = open_source(path)
-    if not isinstance(labels, Sheet) or not {ID, "candidates"} <= labels.columns.keys():
-        return {}
-    sets = dict(zip(labels.text(ID), labels.text("candidates"), strict=True))
-    noted = np.array([as_typed(sets.get(name, "")) for name in sheet.text(ID)], object)
+    if isinstance(labels, Sheet) and {ID, CANDIDATES} <= labels.columns.keys():
+        sets = dict(zip(labels.text(ID).map(as_typed), labels.text(CANDIDATES), strict=True))
+        sheet.columns[_EARLIER_SETS] = sheet.text(ID).map(lambda name: as_typed(sets.get(name, "")))
+    return sheet
 
-    def cells(rows: np.ndarray) -> np.ndarray:
-        return joined_sets(table.classes, table.candidates[rows])
 
-    return {"sets": Clue(noted, cells, describes=False)}
+def _batches(sheet: Sheet) -> Iterator[Sheet]:
+    """Checks that were set aside together are of one table, and must not vouch for others."""
+    if _SET_ASIDE not in sheet.columns:
+        yield sheet
+        return
+    batches = sheet.text(_SET_ASIDE)
+    for name in batches.unique():
+        batch = sheet.take(np.flatnonzero(batches == name))
+        unused = {header for header in batch.columns if (batch.text(header) == "").all()}
+        for header in unused - {ID, VERIFIED}:
+            del batch.columns[header]
+        yield batch
 
 
 def _clues(sheet: Sheet, own: OwnColumns) -> dict[str, Clue]:
@@ -141,7 +155,10 @@ def _clues(sheet: Sheet, own: OwnColumns) -> dict[str, Clue]:
         header: Clue(cells, functools.partial(own.cells, header), header in describing)
         for header, cells in noted.items()
     }
-    return clues or _sets_of_an_earlier_release(sheet, own.table)
+    if _EARLIER_SETS in sheet.columns:
+        sets = sheet.text(_EARLIER_SETS).to_numpy(object)
+        clues[_EARLIER_SETS] = Clue(sets, functools.partial(own.cells, _EARLIER_SETS), False)
+    return clues
 
 
 def _refusal(sheet: Sheet, lost: np.ndarray, table: Table, has_clues: bool) -> InputError:
@@ -188,12 +205,23 @@ def _passed_over(records: pd.DataFrame) -> np.ndarray:
 
 def _add_file(answers: Answers, source: Verified, random: bool, stored: bool) -> None:
     """A `stored` file is the folder's own, which may be about rows that are gone."""
-    own = answers.columns
     if not isinstance(source, pd.DataFrame):
         answers.files.append(Path(source).resolve())
     if _has_no_rows(source):
         return
-    sheet = _opened(source, own.table)
+    for sheet in _batches(_with_earlier_sets(_opened(source, answers.columns.table))):
+        _add_batch(answers, sheet, random, stored or _SET_ASIDE in sheet.columns)
+
+
+def _set_aside(answers: Answers, sheet: Sheet, lost: np.ndarray) -> None:
+    strays = pd.DataFrame(sheet.columns)[lost].astype(object)
+    if _SET_ASIDE not in strays:
+        strays[_SET_ASIDE] = f"s{hashed([strays.to_csv(index=False)])[0]:x}"
+    answers.strays = pd.concat([answers.strays, strays]).fillna("").drop_duplicates()
+
+
+def _add_batch(answers: Answers, sheet: Sheet, random: bool, stored: bool) -> None:
+    own = answers.columns
     records = _records(sheet, answers.classes)
     filled = (records.label != EMPTY).to_numpy()
     if not filled.any():
@@ -207,6 +235,11 @@ def _add_file(answers: Answers, source: Verified, random: bool, stored: bool) ->
     if not stored and lost.any() and not (clues and placed.any()):
         raise _refusal(sheet, lost, own.table, bool(clues))
 
+    if lost.any():
+        _set_aside(answers, sheet, lost)
+    if not placed.any():
+        return
+
     answers.add(rows[placed], records[placed], random)
     answers.passed_over[rows[_passed_over(records) & found]] = True
     answers.ids_hold &= ids_hold
@@ -215,8 +248,6 @@ def _add_file(answers: Answers, source: Verified, random: bool, stored: bool) ->
     if FINGERPRINT in clues:
         now = own.cells(FINGERPRINT, rows[placed])
         answers.edited[rows[placed]] |= clues[FINGERPRINT].noted[placed] != now
-    strays = pd.concat([answers.strays, pd.DataFrame(sheet.columns)[lost].astype(object)])
-    answers.strays = strays.fillna("").drop_duplicates()
 
 
 def _column(name: str, table: Table) -> str:

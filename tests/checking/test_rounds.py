@@ -210,7 +210,13 @@ def test_another_table_in_the_folder_takes_no_check_and_loses_none(first, tmp_pa
         table["id"] += "b"
     if other == "other columns":
         table.columns = table.columns.str.replace("rater", "model")
-    assert pljax.fit(table, out=tmp_path).summary["verified_rows"] == 0
+    fitted = pljax.fit(table, out=tmp_path, checks=300)
+    assert fitted.summary["verified_rows"] == 0
+
+    truth = graded_panel(seed=1)[1].set_axis(table.id)
+    theirs = figures(pljax.fit(table, out=tmp_path, verified=answered(fitted.to_check, truth)))
+    assert theirs["verified_rows"] == 350
+    assert figures(pljax.fit(table, out=tmp_path)) == theirs
     assert figures(pljax.fit(PANEL, out=tmp_path)) == before
 
 
