@@ -99,9 +99,7 @@ def account_of_panel(
     annotations: Annotations, probabilities: np.ndarray, checks: Checks, *, may_guess: bool
 ) -> Account:
     """Checks measure where there are any. Otherwise the resolved labels stand for the truth."""
-    votes = annotations.votes
-    counts = np.zeros(probabilities.shape)
-    np.add.at(counts, (votes.row, votes.label), votes.weight)
+    counts = annotations.counts
     voted = annotations.candidates.any(1)
     sample = checks.sample & voted
     judged = sample if sample.any() else voted

@@ -17,9 +17,7 @@ _MOST_FAVOUR = 8
 _FEW_HOPEFUL = 0.4  # of the rows; on real votes, it does not pay to narrow down to more
 _HOPELESS_PRIORITY = 0.3
 _BUDGETS = (25, 50, 75, 100, 150, 200, 300, 400, 600, 800, 1200, 2000, 3000, 5000)
-_LEAST_GAIN = (
-    0.5  # accepted rows for each check; under that, checking the rows themselves is as good
-)
+_LEAST_GAIN = 0.5  # accepted rows for each check; under that, checking them is as good
 _MOST_OF_THE_GAIN = 0.7
 _ROWS_TO_FORECAST = 4000
 _NEARLY_SURE = 0.9

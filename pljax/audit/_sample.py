@@ -72,6 +72,10 @@ class Sample(NamedTuple):
         return self.open & (self.exposure > 0)
 
     @property
+    def uncovered(self) -> np.ndarray:
+        return self.open & ~self.covered
+
+    @property
     def chance(self) -> np.ndarray:
         return -np.expm1(-self.exposure)
 

@@ -4,6 +4,7 @@ from pljax.checking._columns import (
     DRAW,
     FINGERPRINT,
     ID,
+    MOST_CLUES,
     RANDOM,
     REASON,
     UNSURE,

@@ -73,7 +73,8 @@ def adopt_tagged(answers: Answers, tags: dict[int, Tag], known: set[str]) -> lis
     rounds = []
     for name, by_place in by_name.items():
         rows = np.array([by_place[place] for place in sorted(by_place)])
-        _, number, pool, _ = tags[rows[0]]
+        number = tags[rows[0]].number
+        pool = tags[rows[0]].pool
         if pool is None:
             _warn(len(rows), _ELSEWHERE)
             continue
@@ -89,8 +90,10 @@ def adopt_tagged(answers: Answers, tags: dict[int, Tag], known: set[str]) -> lis
             continue
         adopted = _even_round(answers, number, eligible, rows)
         # Only the checks tell what the rows were then. If all have changed, so has the whole table.
-        edited = answers.edited & ~answers.edited[rows].all()
-        rounds.append(adopted._replace(name=name, fingerprints=adopted.fingerprints + edited))
+        fingerprints = adopted.fingerprints.copy()
+        if not answers.edited[rows].all():
+            fingerprints[answers.edited] += 1  # any other value says that the row has changed
+        rounds.append(adopted._replace(name=name, fingerprints=fingerprints))
     return rounds
 
 

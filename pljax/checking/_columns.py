@@ -13,6 +13,7 @@ from pljax.tables import Table, joined_sets
 ID, REASON, DRAW, FINGERPRINT, VERIFIED = "id", "reason", "draw", "fingerprint", "verified"
 RANDOM, UNSURE = "random", "unsure"
 CANDIDATES = "candidates"
+MOST_CLUES = 20  # columns of each sort by which a check is found; the fingerprint has the others
 
 _MOST_SHOWN = 200
 

@@ -18,6 +18,7 @@ from pljax.checking._columns import (
     DRAW,
     FINGERPRINT,
     ID,
+    MOST_CLUES,
     RANDOM,
     REASON,
     VERIFIED,
@@ -31,7 +32,6 @@ from pljax.tables import Sheet, Table, open_source
 
 Verified: TypeAlias = str | os.PathLike[str] | pd.DataFrame  # a file, a column's name, or a frame
 
-_MOST_CLUES = 20  # columns of each sort; the fingerprint has the others
 _EARLIER_SETS = "candidates (then)"
 _SET_ASIDE = "set_aside"
 
@@ -141,8 +141,8 @@ def _batches(sheet: Sheet) -> Iterator[Sheet]:
 
 
 def _clues(sheet: Sheet, own: OwnColumns) -> dict[str, Clue]:
-    features = [header for header in own.features if sheet.find(header)][:_MOST_CLUES]
-    votes = [header for header in own.annotations if sheet.find(header)][:_MOST_CLUES]
+    features = [header for header in own.features if sheet.find(header)][:MOST_CLUES]
+    votes = [header for header in own.annotations if sheet.find(header)][:MOST_CLUES]
     noted = {
         header: sheet.text(sheet.require(header)).to_numpy(object)
         for header in [*features, *votes, FINGERPRINT]
@@ -283,7 +283,10 @@ def _classes(table: Table, stored: Stored | None) -> list[str]:
     classes = [table.classes[index] for index in np.flatnonzero(table.candidates.any(0))]
     if stored is None or _has_no_rows(stored.path):
         return classes
-    dropped = [name for name in stored.classes if not named_classes([name], classes)]
+    renamed_or_dropped = [name for name in stored.classes if name not in classes]
+    dropped = [name for name in renamed_or_dropped if not named_classes([name], classes)]
+    if not dropped:
+        return classes
     return classes + named_classes(_opened(stored.path, table).text(VERIFIED), dropped)
 
 

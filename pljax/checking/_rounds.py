@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from pljax import audit
 from pljax.checking._columns import OwnColumns, hashed
 
 _TAG = re.compile(r"(?P<name>r(?P<number>\d+)-(?P<pool>\d+|w)-[0-9a-f]{6})-(?P<place>\d+|u)")
@@ -91,24 +90,22 @@ class Round(NamedTuple):
         if ids_hold and own.has_ids:
             return _paired(self.ids, hashed(own.table.ids))
         by_content = _paired(self.fingerprints, own.fingerprints)
-        if (
-            ids_hold and (by_content >= 0).mean() < _FEWEST_PAIRED
-        ):  # a column was added, for example
+        rewritten = (by_content >= 0).mean() < _FEWEST_PAIRED  # by a new column, for example
+        if ids_hold and rewritten:
             return _paired(self.ids, hashed(own.table.ids))
         return by_content
 
-    def exposure(self, count: int) -> np.ndarray:
-        """If its first `count` rows are the sample."""
-        return audit.exposure_after(self.rates, self.eligible, count)
-
-    def singled_out(self, changed: np.ndarray, count: int) -> np.ndarray:
+    def singled_out(self, changed: np.ndarray, exposure: np.ndarray, count: int) -> np.ndarray:
         """The places, from 0, of the sample's `changed` rows, if chance does not explain them.
 
         A person who mends or deletes the rows that proved wrong leaves a sample without errors.
+        The sample is the first `count` rows, and `exposure` is what they have given each row.
         """
         sample = self.rows[:count]
         others = changed & self.eligible
         others[sample] = False
-        by_chance = np.expm1(self.exposure(count)[others]).sum() if others.any() else 0
+        by_chance = np.expm1(exposure[others]).sum()
         places = np.flatnonzero(changed[sample])
-        return places if len(places) > by_chance + _DEVIATIONS * np.sqrt(by_chance) else places[:0]
+        if len(places) > by_chance + _DEVIATIONS * np.sqrt(by_chance):
+            return places
+        return np.zeros(0, int)

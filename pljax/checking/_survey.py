@@ -22,7 +22,6 @@ class Survey(NamedTuple):
 
     Attributes:
       tags: those of the `answers`, with one for each row of a sample that lacked it.
-      unclear: the person could not tell, or has passed over a random row. It may be wrong.
       skipped: the rows that were passed over.
       singled_out: random rows that were edited, unlike the others. They may have been wrong.
       deleted: how many were deleted so.
@@ -35,12 +34,21 @@ class Survey(NamedTuple):
     tags: np.ndarray
     checks: Checks
     sample: audit.Sample
-    unclear: np.ndarray
     skipped: np.ndarray
     singled_out: np.ndarray
     deleted: int
     waiting: dict[int, str]
     unbegun: Round | None
+
+    @property
+    def unclear(self) -> np.ndarray:
+        """The person could not tell, or has passed over a random row. It may be wrong."""
+        return self.skipped | (self.answers.labels == UNCLEAR)
+
+    @property
+    def singled_out_count(self) -> int:
+        """The edited rows and the deleted ones."""
+        return int(self.singled_out.sum()) + self.deleted
 
     @property
     def next_number(self) -> int:
@@ -115,13 +123,15 @@ def _begun(each: Round, answers: Answers, answered: dict[int, int]) -> _Begun:
             offered[place - 1] = row
     sample = offered[:count]
 
+    exposure_then = audit.exposure_after(each.rates, each.eligible, count)
     exposure = np.zeros(len(answers.labels))
-    exposure[rows_now[present]] = each.exposure(count)[present]
+    exposure[rows_now[present]] = exposure_then[present]
     every_row = np.arange(len(exposure))
     eligible = np.isin(every_row, rows_now[each.eligible])
     draw = audit.Draw(exposure, eligible, drawn=np.isin(every_row, sample))
     changed = ~present | (own.fingerprints[rows_now] != each.fingerprints)
-    return _Begun(each, draw, sample, offered[count:], sample[each.singled_out(changed, count)])
+    singled_out = sample[each.singled_out(changed, exposure_then, count)]
+    return _Begun(each, draw, sample, offered[count:], singled_out)
 
 
 def _begun_rounds(ledger: Ledger, answers: Answers, tags: np.ndarray) -> Iterator[_Begun]:
@@ -192,7 +202,6 @@ def survey(answers: Answers, ledger: Ledger) -> Survey:
         tags=tags,
         checks=_checks(answers, sample),
         sample=sample,
-        unclear=skipped | (answers.labels == UNCLEAR),
         skipped=skipped,
         singled_out=singled_out,
         deleted=sum(int((each.singled_out < 0).sum()) for each in rounds),

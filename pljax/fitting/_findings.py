@@ -68,10 +68,9 @@ def measured_accuracy(
     fewest = max(fewest - fit.resolved.unsettled * sample.covered.sum(), 0)
     most += (~sample.open & ~survey.checks.checked[rows]).sum()
 
-    beyond = sample.open & ~sample.covered
-    known = beyond & (truth[rows] >= 0)
+    known = sample.uncovered & (truth[rows] >= 0)
     known_wrong = (audited.labels != truth[rows])[known].sum()
-    unmeasured = int((beyond & ~known).sum())
+    unmeasured = int((sample.uncovered & ~known).sum())
 
     def interval(fewest: float, most: float, count: int) -> audit.Interval:
         low, high = 1 - (np.array([most, fewest]) + known_wrong) / count
@@ -113,11 +112,9 @@ def class_figures(
 ) -> audit.ClassFigures | None:
     """None without random checks, or if several were singled out, whose earlier labels are lost."""
     rows = audited.rows
-    singled_out = survey.singled_out.sum() + survey.deleted
-    if not survey.checks.random[rows].any() or singled_out > _FEW_SINGLED_OUT:
+    if not survey.checks.random[rows].any() or survey.singled_out_count > _FEW_SINGLED_OUT:
         return None
-    beyond = survey.sample.open & ~survey.sample.covered
-    known = np.where(beyond, truth, survey.checks.labels)
+    known = np.where(survey.sample.uncovered, truth, survey.checks.labels)
     labels = fit.probabilities.argmax(1)
     # A fold is fair to its checks, but may label a whole pattern of votes unlike the final model.
     # The final model labels all rows alike, but may flatter the checks.

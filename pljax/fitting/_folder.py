@@ -31,7 +31,10 @@ VOTERS = "voters.csv"
 VERIFIED = "verified.csv"
 _TABLES = (LABELS, CLASSES, TO_CHECK, VOTERS, VERIFIED)
 _FILES = (*_TABLES, REPORT, CHECK_PAGE, LEDGER_FILE, MODEL_FILE)
-_WRITING, _WRITTEN, _REPLACED = _STAGES = ".writing", ".written", ".replaced"
+_WRITING = ".writing"
+_WRITTEN = ".written"
+_REPLACED = ".replaced"
+_STAGES = (_WRITING, _WRITTEN, _REPLACED)
 
 
 def check_out(folder: Path, source: Any) -> None:
@@ -44,7 +47,10 @@ def check_out(folder: Path, source: Any) -> None:
         and GENERATOR.encode() in report.read_bytes()[:500]
         and (folder / LABELS).exists()
     )
-    check_output_folder(folder, [MODEL_FILE, *_STAGES, *[REPORT] * ours])
+    markers = [MODEL_FILE, *_STAGES]
+    if ours:
+        markers.append(REPORT)
+    check_output_folder(folder, markers)
     try:
         arrays = read_npz(model)
     except InputError:  # it is absent or damaged
@@ -104,15 +110,19 @@ def _set_aside(folder: Path) -> None:
             ) from None
 
 
+def _move_in(stage: Path) -> None:
+    for path in list(stage.iterdir()):
+        path.replace(stage.parent / path.name)
+    stage.rmdir()
+
+
 def recover(folder: Path) -> None:
     """Finishes a change that is written whole, or takes back another. The caller holds the lock."""
-    whole = folder / (_WRITTEN if (folder / _WRITTEN).is_dir() else _REPLACED)
-    if whole.is_dir():
-        if whole.name == _WRITTEN:
-            shutil.rmtree(folder / _REPLACED, ignore_errors=True)
-        for path in list(whole.iterdir()):
-            path.replace(folder / path.name)
-        whole.rmdir()
+    if (folder / _WRITTEN).is_dir():
+        shutil.rmtree(folder / _REPLACED, ignore_errors=True)
+        _move_in(folder / _WRITTEN)
+    elif (folder / _REPLACED).is_dir():
+        _move_in(folder / _REPLACED)
     shutil.rmtree(folder / _WRITING, ignore_errors=True)
 
 

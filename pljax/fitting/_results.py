@@ -83,6 +83,11 @@ class Results:
         return self.survey.checks
 
     @property
+    def proven(self) -> int:
+        """How many rows are accepted without a check of their own."""
+        return int((self.accepted & ~self.checks.checked).sum())
+
+    @property
     def labelled(self) -> np.ndarray:
         return labelled_rows(self.candidates)
 
@@ -127,8 +132,10 @@ def _warrants(
     def threshold(held_out: HeldOut | None) -> float:
         if held_out is None:
             return np.inf
-        rows = Audited.of(held_out, survey, labelled)
-        return audit.threshold_for_new_rows(rows.sample, rows.confidence, rows.wrong, accuracy)
+        audited = Audited.of(held_out, survey, labelled)
+        return audit.threshold_for_new_rows(
+            audited.sample, audited.confidence, audited.wrong, accuracy
+        )
 
     observed = Observed(table.features, table.kinds, annotations, fit.resolved.probabilities, rows)
     warrants = {"resolved": Warrant.of(observed, threshold(fit.resolved))}
@@ -232,7 +239,8 @@ def _next_checks(
     priority = _offer.priorities(audited, eligible, goal)
     outlook = _offer.outlook(audited, priority, goal.accuracy, proven, high)
     is_narrow = survey.checks.random.any() and high - low <= _NARROW
-    count = goal.random_rows(int(eligible.sum()), not is_narrow or outlook.forecast is not None)
+    useful = not is_narrow or outlook.forecast is not None
+    count = goal.random_rows(int(eligible.sum()), useful)
     return outlook, _offer.random_offer(survey, eligible, priority, count, goal.even, seed)
 
 

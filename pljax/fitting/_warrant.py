@@ -83,7 +83,8 @@ def _busiest_first(observed: Observed) -> list[str]:
     for panel in (each for each in observed.annotations if each.voters):
         cast = np.bincount(panel.votes.voter, observed.rows[panel.votes.row], len(panel.voters))
         counts |= dict(zip(panel.voters, cast, strict=True))
-    return sorted(filter(counts.get, counts), key=counts.__getitem__, reverse=True)
+    active = [name for name, count in counts.items() if count]
+    return sorted(active, key=lambda name: -counts[name])
 
 
 def _counts(values: np.ndarray, bins: list[Any]) -> np.ndarray:
@@ -92,7 +93,8 @@ def _counts(values: np.ndarray, bins: list[Any]) -> np.ndarray:
     if values.dtype.kind == "f":
         places = np.where(np.isnan(values), rest, np.searchsorted(bins, values))
     else:
-        places = pd.Index(bins).get_indexer(values.astype(str)) % (rest + 1)
+        places = pd.Index(bins).get_indexer(values.astype(str))
+        places[places < 0] = rest
     return np.bincount(places, minlength=rest + 1)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pljax._files import as_text
-from pljax.checking import CANNOT_TELL, DRAW, FINGERPRINT, ID, REASON
+from pljax.checking import CANNOT_TELL, DRAW, FINGERPRINT, ID, MOST_CLUES, REASON
 from pljax.fitting import Results
 from pljax.reports._fit_tables import offered_columns
 from pljax.reports._rows import annotations_in_words, shown_rows
@@ -15,7 +15,6 @@ from pljax.reports._verdict import quoted, saved_name
 from pljax.reports.pages import render_page
 
 _PICTURE_SIDE = 640
-_MOST_SAVED_FEATURES = 20
 _KEYS = "1234567890"
 
 
@@ -40,7 +39,7 @@ def _items(results: Results) -> list[dict[str, Any]]:
     offer = results.offer
     own = results.survey.answers.columns
     columns = offered_columns(results)
-    saved = [ID, REASON, DRAW, *own.features[:_MOST_SAVED_FEATURES], FINGERPRINT]
+    saved = [ID, REASON, DRAW, *own.features[:MOST_CLUES], FINGERPRINT]
     unsure = offer.rows[~offer.random]
     hints = {
         row: f"{words}. The model's guess is {results.classes[results.labels[row]]}."

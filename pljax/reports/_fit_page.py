@@ -88,7 +88,6 @@ def _next_step(results: Results) -> str:
 
 
 def fit_page(results: Results, verdict: Verdict) -> str:
-    checked = int(results.checks.checked.sum())
     return render_page(
         "fit.html",
         title=f"Labels for {results.table.path.name}",
@@ -97,8 +96,8 @@ def fit_page(results: Results, verdict: Verdict) -> str:
         verdict=verdict,
         accuracy=results.accuracy,
         rows=len(results.labels),
-        checked=checked,
-        proven=int(results.accepted.sum()) - checked,
+        checked=int(results.checks.checked.sum()),
+        proven=results.proven,
         next_step=_next_step(results),
         classes=_class_rows(results),
         class_count=len(results.classes),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pljax import checking
 from pljax._files import csv_text
+from pljax.audit import ClassFigures
 from pljax.checking import CANNOT_TELL, DRAW, FINGERPRINT, ID, RANDOM, REASON, UNSURE
 from pljax.fitting import CLASSES, LABELS, TO_CHECK, VERIFIED, VOTERS, Results
 from pljax.tables import joined_sets
@@ -81,14 +82,12 @@ def _voters(results: Results) -> str:
 def _classes(results: Results) -> str:
     """Without random checks, the share is that of the labels, and the rest is empty."""
     rows = np.bincount(results.labels[results.labelled], minlength=len(results.classes))
-    unknown = np.full((3, len(rows)), np.nan)
-    figures = results.class_figures or (
-        np.vstack([rows / rows.sum(), unknown[1:]]),
-        unknown,
-        unknown,
-    )
+    figures = results.class_figures
+    if figures is None:
+        figures = ClassFigures(*np.full((3, 3, len(rows)), np.nan))
+        figures.share[0] = rows / rows.sum()
     columns: Columns = {"class": results.classes.tolist(), "rows": rows.tolist()}
-    for name, figure in zip(("share", "precision", "recall"), figures, strict=True):
+    for name, figure in figures._asdict().items():
         for suffix, values in zip(("", "_low", "_high"), figure, strict=True):
             columns[name + suffix] = [_rounded(value) for value in values]
     return _csv(columns)

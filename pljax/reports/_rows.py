@@ -3,13 +3,16 @@
 import base64
 import contextlib
 import io
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pljax.errors import InputError, listing
 from pljax.features import open_picture
 from pljax.fitting import Results
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class ShownRow(NamedTuple):
@@ -21,20 +24,20 @@ class ShownRow(NamedTuple):
     cells: dict[str, str]
 
 
-def _data_url(picture: Any, side: int) -> str:
+def _data_url(picture: "Image", side: int) -> str:
     picture.thumbnail((side, side))
     file = io.BytesIO()
     picture.save(file, "JPEG", quality=80)
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def _picture_of_array(pixels: np.ndarray) -> Any:
-    from PIL import Image
+def _picture_of_array(pixels: np.ndarray) -> "Image":
+    from PIL.Image import fromarray
 
     pixels = np.atleast_3d(pixels).astype(float)
     pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
     stretched = 255 * (pixels - pixels.min()) / (np.ptp(pixels) or 1)
-    return Image.fromarray(stretched.astype(np.uint8))
+    return fromarray(stretched.astype(np.uint8))
 
 
 def _pictures(results: Results, row: int, side: int) -> list[str]:
@@ -70,9 +73,7 @@ def annotations_in_words(results: Results, rows: np.ndarray) -> list[str]:
     parts: list[list[str]] = [[] for _ in rows]
     for source in results.table.annotations:
         source = source.take(rows)
-        counts = np.zeros(source.candidates.shape)
-        np.add.at(counts, (source.votes.row, source.votes.label), source.votes.weight)
-        for part, named, count in zip(parts, source.candidates, counts, strict=True):
+        for part, named, count in zip(parts, source.candidates, source.counts, strict=True):
             order = [index for index in np.argsort(-count, kind="stable") if named[index]]
             if not order:
                 continue

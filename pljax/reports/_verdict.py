@@ -111,7 +111,7 @@ def _accuracy(results: Results) -> str | None:
 
 def _acceptance(results: Results) -> str:
     checked = int(results.checks.checked.sum())
-    proven = int(results.accepted.sum()) - checked
+    proven = results.proven
     promise = promised(results.promise)
     if proven:
         words = (
@@ -169,8 +169,7 @@ def _unclear_rows(results: Results) -> str | None:
 
 
 def _singled_out(results: Results) -> str | None:
-    survey = results.survey
-    if not (count := int(survey.singled_out.sum()) + survey.deleted):
+    if not (count := results.survey.singled_out_count):
         return None
     return (
         f"Edits or deletions have singled out {_counted(count, 'random row')}. That could hide "
@@ -268,7 +267,7 @@ def _outlook(results: Results) -> str | None:
         if forecast.checks > results.offer.random.sum():
             words += f" --checks {forecast.checks} offers them at once."
         return words
-    if (results.accepted & ~results.checks.checked).any():
+    if results.proven:
         if not results.offer.random.any():
             return None
         if results.accepted[results.labelled].all():

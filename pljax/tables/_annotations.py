@@ -64,6 +64,13 @@ class Annotations:
         """Those that some row has among its candidates."""
         return [self.classes[index] for index in np.flatnonzero(self.candidates.any(0))]
 
+    @property
+    def counts(self) -> np.ndarray:
+        """``[rows, k]``: the votes for each class."""
+        counts = np.zeros(self.candidates.shape)
+        np.add.at(counts, (self.votes.row, self.votes.label), self.votes.weight)
+        return counts
+
     def with_votes(self, votes: Votes) -> "Annotations":
         candidates = votes.union(*self.candidates.shape)
         return dataclasses.replace(self, candidates=candidates, votes=votes)
